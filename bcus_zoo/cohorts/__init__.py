@@ -1,0 +1,1 @@
+"""Cases and cohorts: layouts, copies, splits and the phantom."""

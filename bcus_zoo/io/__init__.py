@@ -1,0 +1,1 @@
+"""One file in, plain values out: images, DICOM, masks, boxes and tables."""

@@ -1,0 +1,1 @@
+"""The base classes, saving and loading, and one folder a method."""

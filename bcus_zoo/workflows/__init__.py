@@ -1,0 +1,1 @@
+"""Recipes, training and cross-validation: functions over the other parts."""
