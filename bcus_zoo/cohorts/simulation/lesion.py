@@ -19,7 +19,7 @@ class Lesion:
 
     Attributes:
         suspicion: How malignant it looks in B-mode, from 0 to 1.
-        stiffness: From 0 to 1. Given the class it is independent of `suspicion`, so an elastogram adds to B-mode.
+        stiffness: From 0 to 1. Within a class it is independent of `suspicion`, so it adds to B-mode.
         radius: That of a disc of the same area, as a share of the image's shorter side.
     """
 

@@ -1,0 +1,34 @@
+"""Find the join between two panels."""
+
+import numpy as np
+
+from bcus_zoo.io.geometry import Pixels
+
+MIDDLE = 0.06
+
+
+def has_seam(grey: Pixels) -> bool:
+    """Whether a gap, or a break in the speckle, runs across the middle of `grey` from side to side."""
+    height = len(grey)
+    reach = int(MIDDLE * height) + 4
+    if height < 4 * reach or grey.shape[1] < 32:
+        return False
+    band = grey[height // 2 - reach : height // 2 + reach].astype(np.int16)
+    return _has_break(band) or _has_gap(band, grey)
+
+
+def _has_break(band: np.ndarray) -> bool:
+    change = np.abs(np.diff(band, axis=0))
+    here, nearby = change[2:-2], np.maximum(change[:-4], change[4:])
+    # Counted column by column, so that the edge of a lesion or of a Doppler box is not enough.
+    wins, losses = (here > nearby + 1).sum(axis=1), (nearby > here + 1).sum(axis=1)
+    return bool(np.any((wins > 0.45 * band.shape[1]) & (wins > 3.5 * losses)))
+
+
+def _has_gap(band: np.ndarray, grey: Pixels) -> bool:
+    """A blank line between halves of like brightness. Beyond a wide shadow or an implant they differ."""
+    if not np.any(np.ptp(band, axis=1) <= 2):
+        return False
+    quarter = len(grey) // 4
+    first, second = float(grey[quarter].std()), float(grey[-quarter].std())
+    return min(first, second) > max(0.5 * max(first, second), 8)
