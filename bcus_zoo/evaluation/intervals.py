@@ -1,0 +1,76 @@
+"""95% intervals that hold near 0 and 1 and in small samples.
+
+Percentile intervals do not: at a sensitivity of 100% every resample gives 100%. So the bootstrap only measures
+the variance, and the interval is a score interval, which weighs each candidate truth by the variance that it
+would have. For a proportion of independent cases that is Wilson's interval.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import brentq
+from scipy.special import expit, logit, ndtri, stdtrit
+
+from bcus_zoo.evaluation.estimate import LEVEL, Estimate
+from bcus_zoo.evaluation.resampling import variance
+
+UPPER = (1 + LEVEL) / 2
+Z = float(ndtri(UPPER))
+ONE_GROUP = "all cases come from one patient"
+
+# The model's variance counts as much as the bootstrap's does after this many errors (or successes, if rarer).
+PRIOR_EVENTS = 1.0
+
+Spread = Callable[[float], float]
+"""A statistic's variance divided by θ(1 − θ), as a function of its true value θ."""
+
+
+def proportion_spread(size: float) -> Spread:
+    return lambda _: 1 / size
+
+
+def auc_spread(positives: float, negatives: float) -> Spread:
+    """Hanley and McNeil's variance, made symmetric in the two classes as Newcombe does."""
+    others = (positives + negatives) / 2 - 1
+    return lambda auc: (1 + others * ((1 - auc) / (2 - auc) + auc / (1 + auc))) / (positives * negatives)
+
+
+def score_interval(value: float, draws: NDArray[Any], spread: Spread, size: float) -> Estimate:
+    """For a statistic between 0 and 1 that rests on `size` independent cases.
+
+    The model `spread` is scaled to match the resamples. With few errors these say little about the variance,
+    and with none nothing, so the scale is drawn towards 1.
+    """
+    value = min(max(float(value), 0.0), 1.0)
+    events = size * min(value, 1 - value)
+    measured = variance(draws) / (value * (1 - value) * spread(value)) if events > 1e-9 else 0.0
+    scale = Z**2 * (events * measured + PRIOR_EVENTS) / (events + PRIOR_EVENTS)
+
+    def excess(truth: float) -> float:
+        return (value - truth) ** 2 - scale * truth * (1 - truth) * spread(truth)
+
+    inside = min(max(value, 1e-9), 1 - 1e-9)
+    low = brentq(excess, 0, inside) if value > 1e-9 else 0.0
+    high = brentq(excess, inside, 1) if value < 1 - 1e-9 else 1.0
+    return Estimate(value, low, high)
+
+
+def mean_interval(value: float, draws: NDArray[Any], size: float) -> Estimate:
+    """For a mean of numbers between 0 and 1, such as Brier or Dice scores: Student's, on the logit scale."""
+    error = standard_error(draws, size)
+    if error < 1e-7 or not 0 < value < 1:
+        return score_interval(value, draws, proportion_spread(size), 0)
+    reach = student(size) * error / (value * (1 - value))
+    return Estimate(value, expit(logit(value) - reach), expit(logit(value) + reach))
+
+
+def standard_error(draws: NDArray[Any], size: float) -> float:
+    """The bootstrap divides by n where n − 1 is unbiased."""
+    return float(np.sqrt(variance(draws) * size / max(size - 1, 1)))
+
+
+def student(size: float) -> float:
+    """How many standard errors an interval reaches to each side, for this many independent cases."""
+    return float(stdtrit(max(size - 1, 1), UPPER))
