@@ -1,0 +1,90 @@
+"""Reads every case once, before anything is trained, and remembers the facts that later steps need."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bcus_zoo.cohorts.case import Case
+from bcus_zoo.cohorts.cohort import Cohort
+from bcus_zoo.cohorts.fingerprint import Fingerprint
+from bcus_zoo.cohorts.hashes import hash_of
+from bcus_zoo.cohorts.loading import load_case, map_cases
+from bcus_zoo.errors import InputError, listing
+from bcus_zoo.io.geometry import Rect
+
+FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".bmp": "BMP", ".tif": "TIFF", ".tiff": "TIFF"}
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What one reading of a case showed.
+
+    Attributes:
+        size: Height and width of the whole picture.
+        area: Where the scan lies in it.
+        format: `PNG`, `JPEG`, `BMP` or `TIFF` by the file's extension, `DICOM` for other files, or `array`.
+        fingerprint: For finding copies.
+        lesion_share: The share of the scan area that the masks cover; `None` without a usable mask.
+        fault: Why the masks or the elastogram cannot be used, if so.
+    """
+
+    size: tuple[int, int]
+    area: Rect
+    format: str
+    fingerprint: Fingerprint
+    lesion_share: float | None
+    fault: str | None
+
+    @property
+    def hash(self) -> NDArray[np.uint8]:
+        """The scan area's `image_hash`."""
+        return hash_of(self.fingerprint)
+
+
+_SURVEYS: WeakKeyDictionary[Case, Survey] = WeakKeyDictionary()
+
+
+def survey(case: Case) -> Survey:
+    """The facts about a case, read on first use. Raises `InputError` if its image is unreadable."""
+    if case not in _SURVEYS:
+        _SURVEYS[case] = _read(case)
+    return _SURVEYS[case]
+
+
+def survey_all(cohort: Cohort) -> dict[Case, str]:
+    """Surveys the cases not yet read, in parallel, and returns why each unreadable image is so."""
+    unread = [case for case in cohort if case not in _SURVEYS]
+    faults = map_cases(_try_survey, unread, "Checking images") if unread else ()
+    return {case: fault for case, fault in zip(unread, faults, strict=True) if fault}
+
+
+def check_cohort(cohort: Cohort, *, annotations: bool = True) -> None:
+    """Raises one `InputError` that lists every unreadable image, and every unusable mask or elastogram."""
+    unreadable = survey_all(cohort)
+    faults = [unreadable.get(case) or (survey(case).fault if annotations else None) for case in cohort]
+    if found := [fault for fault in faults if fault]:
+        raise InputError(
+            f"{len(found)} of {len(cohort)} cases cannot be used:\n{listing(found)}\n"
+            "Repair or remove them. `bcus inspect` lists every problem."
+        )
+
+
+def _try_survey(case: Case) -> str | None:
+    try:
+        survey(case)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def _read(case: Case) -> Survey:
+    try:
+        loaded, fault = load_case(case, elastogram=case.elastogram is not None), None
+    except InputError as error:
+        loaded, fault = load_case(case, annotations=False), str(error)
+    kind = FORMATS.get(case.image.suffix.lower(), "DICOM") if isinstance(case.image, Path) else "array"
+    share = None if fault or loaded.mask is None else np.count_nonzero(loaded.mask) / loaded.mask.size
+    return Survey(loaded.size, loaded.area, kind, Fingerprint.of(loaded.pixels), share, fault)
