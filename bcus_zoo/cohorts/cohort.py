@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bcus_zoo.cohorts.case import CLASSES, Case
+from bcus_zoo.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Cohort:
     """Cases in a fixed order.
 
     Attributes:
-        cases: The cases, each with a name.
+        cases: The cases, each with a name of its own; a repeated name gains ` (2)`, ` (3)` and so on.
         problems: What was wrong but did not stop the reading.
         groups: For each case, the id shared by all images of its patient and their copies, once known.
     """
@@ -37,9 +38,11 @@ class Cohort:
     def __init__(
         self, cases: Iterable[Case], problems: Iterable[Problem] = (), groups: Iterable[str] | None = None
     ) -> None:
-        self.cases = tuple(_named(case, position) for position, case in enumerate(cases))
+        self.cases = tuple(_uniquely_named(cases))
         self.problems = tuple(problems)
         self.groups = None if groups is None else tuple(groups)
+        if self.groups is not None and len(self.groups) != len(self.cases):
+            raise InputError(f"There are {len(self.groups)} groups for {len(self)} cases. Give one for each.")
 
     def __len__(self) -> int:
         return len(self.cases)
@@ -70,7 +73,18 @@ class Cohort:
         return Cohort([self.cases[position] for position in chosen], self.problems, groups)
 
 
-def _named(case: Case, position: int) -> Case:
-    if case.name:
-        return case
-    return replace(case, name=case.image.as_posix() if isinstance(case.image, Path) else f"array {position}")
+def _uniquely_named(cases: Iterable[Case]) -> Iterator[Case]:
+    taken: set[str] = set()
+    uses: Counter[str] = Counter()
+    for position, case in enumerate(cases):
+        if not isinstance(case, Case):
+            raise InputError(
+                f"A cohort holds Case objects, not {type(case).__name__}. Open paths with read_cohort."
+            )
+        wanted = case.name or (case.image.as_posix() if isinstance(case.image, Path) else f"array {position}")
+        name = wanted
+        while name in taken:
+            uses[wanted] += 1
+            name = f"{wanted} ({uses[wanted] + 1})"
+        taken.add(name)
+        yield case if name == case.name else replace(case, name=name)
