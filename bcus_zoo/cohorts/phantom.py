@@ -1,6 +1,5 @@
 """Simulated scans for demos and tests. A score on them says nothing about patients."""
 
-import csv
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from bcus_zoo.cohorts.simulation.elastogram import overlay_stiffness, place_colo
 from bcus_zoo.cohorts.simulation.lesion import Lesion, cut_lesion, draw_lesion
 from bcus_zoo.errors import InputError
 from bcus_zoo.io.geometry import Mask, Pixels
+from bcus_zoo.io.tables import write_csv
 
 DATASET = "phantom"
 TABLE = "labels.csv"
@@ -58,6 +58,8 @@ def write_phantom(
     A folder with anything in it is refused unless `overwrite`, which replaces files of the same names and
     deletes nothing.
     """
+    import pandas as pd
+
     folder = Path(folder)
     cases = _simulate(patients, seed, normal, views, size)
     if folder.exists() and not folder.is_dir():
@@ -69,11 +71,7 @@ def write_phantom(
         (folder / kind).mkdir(parents=True, exist_ok=True)
     # The table goes first and comes back last: an interrupted run must not pair old labels with new images.
     (folder / TABLE).unlink(missing_ok=True)
-    rows = [_write_case(folder, case) for case in cases]
-    with (folder / TABLE).open("w", newline="", encoding="utf-8") as table:
-        writer = csv.DictWriter(table, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
+    write_csv(folder / TABLE, pd.DataFrame([_write_case(folder, case) for case in cases]))
     return folder / TABLE
 
 
@@ -88,7 +86,7 @@ def _write_case(folder: Path, case: Case) -> dict[str, str | None]:
         "elastogram": f"elastograms/{file}",
         "dataset": DATASET,
     }
-    mask = case.masks[0] if case.masks else np.zeros(np.shape(case.image), bool)  # type: ignore[arg-type]
+    mask = case.masks[0] if case.masks else np.zeros_like(np.asarray(case.image), bool)
     for column, pixels in (("image", case.image), ("mask", mask), ("elastogram", case.elastogram)):
         Image.fromarray(np.asarray(pixels)).save(folder / str(row[column]), compress_level=1)
     return {**row, **case.columns}

@@ -1,9 +1,9 @@
 """Find the scan on a scanner's screen, among its text, menus and borders."""
 
-import cv2
 import numpy as np
 
 from bcus_zoo.io.geometry import Mask, Pixels, Rect
+from bcus_zoo.io.images import as_grey
 from bcus_zoo.io.screens.background import Background, find_background
 from bcus_zoo.io.screens.edges import first_tissue_row, past_faint_echoes, straight_edge
 from bcus_zoo.io.screens.seams import has_seam
@@ -12,7 +12,8 @@ from bcus_zoo.io.screens.tissue import find_tissue
 SAMPLES = 256
 SMALLEST_SIDE = 32
 NARROWEST_SIDE_BORDER = 0.06
-SOUND_HINT = 0.9
+SOUND_HINT = 0.95
+SHARP_STEP = 14
 JPEG_BLOCK = 8
 
 
@@ -21,8 +22,9 @@ def find_scan_area(pixels: Pixels, hint: Rect | None = None) -> Rect:
 
     Args:
         pixels: A grey or RGB picture.
-        hint: A DICOM header's region. It may only trim the area found in the pixels, and only a little, so
-            a wrong header does no harm and a DICOM agrees with its screenshot.
+        hint: A DICOM header's region. It may trim the area found in the pixels only a little, so a wrong
+            header does no harm and a DICOM agrees with its screenshot. Where the pixels show no scan, the
+            region holds if everything outside it is plain.
     """
     area = Rect(0, 0, pixels.shape[1], pixels.shape[0])
     for _ in range(2):  # a window's frame may hold the screen, which holds the scan
@@ -35,7 +37,7 @@ def find_scan_area(pixels: Pixels, hint: Rect | None = None) -> Rect:
 
 def is_dual_panel(pixels: Pixels) -> bool:
     """Whether the scan area holds two panels, side by side or stacked."""
-    grey = _grey(pixels[find_scan_area(pixels).slices])
+    grey = as_grey(pixels[find_scan_area(pixels).slices])
     return has_seam(grey) or has_seam(grey.T)
 
 
@@ -47,11 +49,23 @@ def moved(inner: Rect, outer: Rect) -> Rect:
 
 
 def _within_hint(area: Rect, hint: Rect, pixels: Pixels) -> Rect:
+    height, width = pixels.shape[:2]
     # A region's far corner is inclusive, and some scanners write the picture's size there.
-    fits = min(hint) >= 0 and hint.right <= pixels.shape[1] + 1 and hint.bottom <= pixels.shape[0] + 1
+    fits = min(hint) >= 0 and hint.right <= width + 1 and hint.bottom <= height + 1
     shared = Rect(*map(max, area[:2], hint[:2]), *map(min, area[2:], hint[2:]))
-    agrees = shared.width > 0 and shared.width * shared.height >= SOUND_HINT * area.width * area.height
-    return shared if fits and agrees else area
+    if not fits or min(shared.width, shared.height) < SMALLEST_SIDE:
+        return area
+    if area == (0, 0, width, height):
+        return shared if _is_plain_outside(shared, as_grey(pixels)) else area
+    return shared if shared.width * shared.height >= SOUND_HINT * area.width * area.height else area
+
+
+def _is_plain_outside(rect: Rect, grey: Pixels) -> bool:
+    """Whether `rect` has a header above it and no tissue round it."""
+    is_plain = grey[:, 1:] == grey[:, :-1]
+    outside = np.ones(is_plain.shape, bool)
+    outside[rect.slices] = False
+    return bool(rect.top and min(is_plain[: rect.top].mean(), is_plain[outside].mean()) >= 0.75)
 
 
 def _trim(pixels: Pixels) -> Rect | None:
@@ -61,22 +75,29 @@ def _trim(pixels: Pixels) -> Rect | None:
         return None
     # Sampled, not averaged: averaging would fill the gaps between letters, by which text is known.
     stride = -(-max(height, width) // SAMPLES)
-    samples = _grey(pixels[::stride, ::stride])
+    samples = as_grey(np.ascontiguousarray(pixels[::stride, ::stride]))
     background = find_background(samples)
     tissue = None if background is None else find_tissue(samples, background.mask)
     if background is None or tissue is None:
         return None
 
-    # Skin touches the top of a cropped scan. Black elsewhere in it is shadow unless it ends in a straight line.
-    is_screen = first_tissue_row(tissue) >= 2 and background.mask[:2].mean() >= 0.3
-    margins = []
-    for side in range(4):
-        margin, is_straight = _margin(pixels, samples, stride, background, tissue, side)
-        extent = pixels.shape[side % 2]
-        is_border = is_straight and margin >= NARROWEST_SIDE_BORDER * extent
-        is_border = is_border and _turned(background.mask, side)[: margin // stride].mean() >= 0.7
-        margins.append(margin if is_screen or is_border else 0)
-    top, left, bottom, right = margins
+    edges = [_margin(pixels, samples, stride, background, tissue, side) for side in range(4)]
+
+    def plain_share(side: int) -> float:
+        rows = edges[side][0] // stride
+        return float(_turned(background.mask, side)[:rows].mean()) if rows >= 2 else 0
+
+    def is_border(side: int) -> bool:
+        margin, is_sharp = edges[side]
+        return (
+            is_sharp and margin >= NARROWEST_SIDE_BORDER * pixels.shape[side % 2] and plain_share(side) >= 0.7
+        )
+
+    # Skin touches the top of a cropped scan. Black elsewhere in it is shadow unless it has a sharp edge.
+    is_screen = plain_share(0) >= 0.3
+    top, left, bottom, right = margins = [
+        edges[side][0] if is_screen or is_border(side) else 0 for side in range(4)
+    ]
     area = Rect(left, top, width - right, height - bottom)
     return area if any(margins) and min(area.width, area.height) >= SMALLEST_SIDE else None
 
@@ -84,7 +105,7 @@ def _trim(pixels: Pixels) -> Rect | None:
 def _margin(
     pixels: Pixels, samples: Pixels, stride: int, background: Background, tissue: Mask, side: int
 ) -> tuple[int, bool]:
-    """The pixels to cut from one side (top, left, bottom, right), and whether the scan's edge is straight."""
+    """The pixels to cut from one side (top, left, bottom, right), and whether that edge is a sharp line."""
     pixels, samples, fill, tissue = (
         _turned(each, side) for each in (pixels, samples, background.mask, tissue)
     )
@@ -101,9 +122,10 @@ def _margin(
     strip = pixels[
         start : (row + 2) * stride + JPEG_BLOCK, span.start * stride : span.stop * stride : 2 * stride
     ]
-    edge = straight_edge(_contrast(_grey(strip), level), background.noise)
+    contrast = _contrast(as_grey(strip), level)
+    edge = straight_edge(contrast, background.noise + 2)
     if edge is not None:
-        return start + edge, True
+        return start + edge, straight_edge(contrast, background.noise + SHARP_STEP) is not None
     row = past_faint_echoes(_contrast(samples[: row + 1, span], level), fill[:, span], row)
     return max((row - 1) * stride + 1, 0), False
 
@@ -116,8 +138,3 @@ def _turned(array: np.ndarray, side: int) -> np.ndarray:
 
 def _contrast(grey: Pixels, level: int) -> Pixels:
     return np.abs(grey.astype(np.int16) - level).astype(np.uint8)
-
-
-def _grey(pixels: Pixels) -> Pixels:
-    pixels = np.ascontiguousarray(pixels)
-    return pixels if pixels.ndim == 2 else np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)

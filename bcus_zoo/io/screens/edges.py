@@ -30,7 +30,7 @@ def past_faint_echoes(contrast: Pixels, background: Mask, row: int) -> int:
     return int(stops[-1]) + 1 if len(stops) else 0
 
 
-def straight_edge(contrast: Pixels, noise: int) -> int | None:
+def straight_edge(contrast: Pixels, least_step: int) -> int | None:
     """The row at which the background gives way to the scan all at once, if there is one.
 
     `contrast` is each pixel's distance from the background's level, in a strip round the expected edge.
@@ -40,9 +40,14 @@ def straight_edge(contrast: Pixels, noise: int) -> int | None:
     strip = contrast.astype(np.int16)
     # The step is measured over three rows, as a rescaled screenshot smears it.
     outside, inside = strip[:-3], np.minimum(strip[2:-1], strip[3:])
-    steps = np.mean(inside > 3 * outside + noise + 1, axis=1)
+    steps = np.mean(inside >= 3 * outside + least_step, axis=1)
     if steps.max() < 0.4:
         return None
     row = int(np.argmax(steps >= 0.8 * steps.max()))
     rises = np.diff(np.minimum(strip[row : row + 4], FAINT).mean(axis=1))
-    return row + 1 + int(np.argmax(rises))
+    row += 1 + int(np.argmax(rises))
+
+    # A thin blank line may lie between a banner and the skin.
+    variation = strip[row:].std(axis=1)
+    blank = int(np.argmax(variation > 1))
+    return row + blank if variation[blank] > 6 else row

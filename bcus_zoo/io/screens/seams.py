@@ -21,8 +21,10 @@ def _has_break(band: np.ndarray) -> bool:
     change = np.abs(np.diff(band, axis=0))
     here, nearby = change[2:-2], np.maximum(change[:-4], change[4:])
     # Counted column by column, so that the edge of a lesion or of a Doppler box is not enough.
-    wins, losses = (here > nearby + 1).sum(axis=1), (nearby > here + 1).sum(axis=1)
-    return bool(np.any((wins > 0.45 * band.shape[1]) & (wins > 3.5 * losses)))
+    lead = (here > nearby + 1).mean(axis=1) - (nearby > here + 1).mean(axis=1)
+    # Interlaced video breaks at every other line; a seam stands alone.
+    strength = np.minimum(here, 64).mean(axis=1)
+    return bool(np.any((lead > 0.3) & (strength > 1.6 * (np.percentile(strength, 75) + 0.5))))
 
 
 def _has_gap(band: np.ndarray, grey: Pixels) -> bool:

@@ -36,11 +36,14 @@ def find_tissue(grey: Pixels, background: Mask) -> Mask | None:
     for speckled, area, label, rect in others:
         if speckled >= SPECKLED * area and _lines_up(rect, main):
             tissue |= labels == label
+    # A scan starts at the probe, towards the middle. What rises higher at the very side is a blurred header.
+    side = main.width * 15 // 100
+    tissue[: np.argmax(tissue[:, main.left + side : main.right - side].any(axis=1))] = False
     return tissue
 
 
 def _lines_up(piece: Rect, main: Rect) -> bool:
-    """Whether `piece` is a second panel, or is cut off by a shadow or an implant; thumbnails are too small."""
+    """Whether `piece` is a second panel, or cut off by a shadow or an implant. Thumbnails fail on size."""
     shared_rows = min(piece.bottom, main.bottom) - max(piece.top, main.top)
     shared_columns = min(piece.right, main.right) - max(piece.left, main.left)
     beside = shared_rows >= 0.5 * main.height and piece.width >= 0.12 * main.width
