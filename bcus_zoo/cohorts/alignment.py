@@ -14,7 +14,7 @@ EDGE = 3  # where blurring and cropping disturb the detail
 FLAT = 0.5  # grey levels of detail, under which a tile shows nothing
 FEWEST_TILES = 12
 WORST_SHARE = 0.3
-HOPELESS = 0.25
+HOPELESS = 0.15
 REFINEMENT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-3)
 
 Warp = NDArray[np.float32]
@@ -52,7 +52,14 @@ def likeness(first: Pixels, second: Pixels, warp: Warp) -> float:
         )
     except cv2.error:  # how OpenCV says that the pictures do not converge
         return 0.0
-    return float(np.quantile(_tile_correlations(one, other, np.asarray(refined, np.float32)), WORST_SHARE))
+    tiles = _tile_correlations(one, other, np.asarray(refined, np.float32))
+    # Unrelated tissue can be made to agree over a small overlap, so fewer tiles have to agree better.
+    return float(np.quantile(tiles, WORST_SHARE) * np.sqrt(len(tiles)) * TILE / SIDE)
+
+
+def even_detail(thumbnail: Pixels) -> NDArray[np.float32]:
+    """The fine detail, at the same contrast everywhere."""
+    return _level(_detail(thumbnail))
 
 
 def _detail(thumbnail: Pixels) -> NDArray[np.float32]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from bcus_zoo.cohorts.landmarks import Landmarks, find_landmarks, make_thumbnail
 from bcus_zoo.io.geometry import Pixels
-from bcus_zoo.io.images import as_grey
 
 DIGEST_BYTES = 8
 BLANK_RANGE = 4  # grey levels; JPEG leaves this much on a flat picture
@@ -29,7 +28,7 @@ class Fingerprint:
 
     @classmethod
     def of(cls, pixels: Pixels) -> "Fingerprint":
-        thumbnail = make_thumbnail(as_grey(pixels))
+        thumbnail = make_thumbnail(pixels)
         digest = hashlib.sha256(thumbnail.tobytes()).digest()[:DIGEST_BYTES]
         blank = int(thumbnail.max()) - int(thumbnail.min()) <= BLANK_RANGE
         return cls(thumbnail, find_landmarks(thumbnail), digest, blank)

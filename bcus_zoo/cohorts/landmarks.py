@@ -15,11 +15,12 @@ SIDE = 96
 COUNT = 24
 GRID = 8
 CODE_BYTES = 2 * GRID * GRID // 8
-SIGMAS = (1.5, 1.9, 2.4, 3.0, 3.8, 4.8)
-SPACING = 1.2  # between a code's samples, in sigmas
+SIGMAS = (1.9, 2.4, 3.0, 3.8, 4.8, 6.0)  # anything finer picks out calipers and lettering
+SPACING = 1.1  # between a code's samples, in sigmas
 MARGIN = 10
 WEAKEST = 0.25  # in squared grey levels; below it a blob is rounding noise
 BLUR_SUM = 2**16
+LUMA = (77, 150, 29)  # in 256ths
 
 
 class Landmarks(NamedTuple):
@@ -29,8 +30,14 @@ class Landmarks(NamedTuple):
     codes: NDArray[np.uint8]
 
 
-def make_thumbnail(grey: Pixels) -> Pixels:
+def make_thumbnail(pixels: Pixels) -> Pixels:
     """The area average on a square, so that a copy stretched to another shape looks the same."""
+    grey: NDArray[np.integer] = pixels
+    if pixels.ndim == 3:
+        # Libraries round their conversions to grey differently, and from one version to the next.
+        grey = (
+            sum(pixels[..., i] * np.uint16(weight) for i, weight in enumerate(LUMA)) + np.uint16(128)
+        ) >> 8
     height, width = grey.shape
     # float32 is exact while the sums stay under 2**24.
     exact = np.float32 if height * 255 < 2**24 else np.float64
@@ -60,9 +67,10 @@ def find_landmarks(thumbnail: Pixels) -> Landmarks:
 
     rows = np.clip(y[:, None] + _OFFSETS[level], 1, SIDE - 2)[:, :, None]
     columns = np.clip(x[:, None] + _OFFSETS[level], 1, SIDE - 2)[:, None, :]
-    finer = (level - 1)[:, None, None]
-    across = levels[finer, rows, columns + 1] > levels[finer, rows, columns - 1]
-    down = levels[finer, rows + 1, columns] > levels[finer, rows - 1, columns]
+    # Slopes of band-passed detail: those of the picture itself are alike in every shadow.
+    detail, band = levels[:-1] - levels[1:], (level - 1)[:, None, None]
+    across = detail[band, rows, columns + 1] > detail[band, rows, columns - 1]
+    down = detail[band, rows + 1, columns] > detail[band, rows - 1, columns]
     bits = np.stack([across, down], axis=1).reshape(len(x), CODE_BYTES * 8)
     return Landmarks(np.stack([x, y], axis=1).astype(np.uint8), np.packbits(bits, axis=1))
 

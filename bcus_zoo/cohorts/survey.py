@@ -13,9 +13,8 @@ from bcus_zoo.cohorts.fingerprint import Fingerprint
 from bcus_zoo.cohorts.hashes import hash_of
 from bcus_zoo.cohorts.loading import load_case, map_cases
 from bcus_zoo.errors import InputError, listing
+from bcus_zoo.io.formats import file_format
 from bcus_zoo.io.geometry import Rect
-
-FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".bmp": "BMP", ".tif": "TIFF", ".tiff": "TIFF"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +24,7 @@ class Survey:
     Attributes:
         size: Height and width of the whole picture.
         area: Where the scan lies in it.
-        format: `PNG`, `JPEG`, `BMP` or `TIFF` by the file's extension, `DICOM` for other files, or `array`.
+        format: `PNG`, `JPEG`, `BMP`, `TIFF`, `DICOM` or `array`.
         fingerprint: For finding copies.
         lesion_share: The share of the scan area that the masks cover; `None` without a usable mask.
         fault: Why the masks or the elastogram cannot be used, if so.
@@ -85,6 +84,6 @@ def _read(case: Case) -> Survey:
         loaded, fault = load_case(case, elastogram=case.elastogram is not None), None
     except InputError as error:
         loaded, fault = load_case(case, annotations=False), str(error)
-    kind = FORMATS.get(case.image.suffix.lower(), "DICOM") if isinstance(case.image, Path) else "array"
+    kind = file_format(case.image) if isinstance(case.image, Path) else None
     share = None if fault or loaded.mask is None else np.count_nonzero(loaded.mask) / loaded.mask.size
-    return Survey(loaded.size, loaded.area, kind, Fingerprint.of(loaded.pixels), share, fault)
+    return Survey(loaded.size, loaded.area, kind or "array", Fingerprint.of(loaded.pixels), share, fault)
