@@ -12,7 +12,7 @@ from bcus_zoo.errors import InputError
 from bcus_zoo.io.colour_box import find_colour_box
 from bcus_zoo.io.geometry import Rect
 from bcus_zoo.io.images import read_image
-from bcus_zoo.io.scan_area import moved
+from bcus_zoo.io.screens.rects import moved, overlap
 
 _HOW = "Give each panel as left,top,right,bottom in pixels."
 
@@ -66,14 +66,13 @@ def _check_panels(us: Rect, swe: Rect, region: bool) -> None:
     for panel in (us, swe):
         if min(panel) < 0 or min(panel.width, panel.height) < 1:
             raise InputError(f"The panel {_corners(panel)} is no rectangle. {_HOW}")
-    if min(us.right, swe.right) > max(us.left, swe.left) and min(us.bottom, swe.bottom) > max(
-        us.top, swe.top
-    ):
+    shared = overlap(us, swe)
+    if min(shared.width, shared.height) > 0:
         raise InputError(f"The panels {_corners(us)} and {_corners(swe)} overlap. {_HOW}")
     if region and (us.width, us.height) != (swe.width, swe.height):
         raise InputError(
-            f"The panels are {_text((us.width, us.height))} and {_text((swe.width, swe.height))}, so the colour "
-            "box cannot be carried from one to the other. Give rectangles of one size."
+            f"The panels are {_text((us.width, us.height))} and {_text((swe.width, swe.height))}, so the "
+            "colour box cannot be carried from one to the other. Give rectangles of one size."
         )
 
 
@@ -100,8 +99,8 @@ def _usual_size(shots: list[_Screenshot], us: Rect, swe: Rect) -> tuple[int, int
         )
     if len(ranked) == 2 and ranked[0][1] == ranked[1][1]:
         raise InputError(
-            f"As many screenshots are {_text(ranked[0][0])} as {_text(ranked[1][0])}, and one pair of rectangles "
-            "cannot suit both. Read screenshots of each size with their own rectangles."
+            f"As many screenshots are {_text(ranked[0][0])} as {_text(ranked[1][0])}, and one pair of "
+            "rectangles cannot suit both. Read screenshots of each size with their own rectangles."
         )
     return ranked[0][0]
 

@@ -6,6 +6,7 @@ from bcus_zoo.io.geometry import Mask, Pixels, Rect
 from bcus_zoo.io.images import as_grey
 from bcus_zoo.io.screens.background import Background, find_background
 from bcus_zoo.io.screens.edges import first_tissue_row, past_faint_echoes, straight_edge
+from bcus_zoo.io.screens.rects import moved, overlap
 from bcus_zoo.io.screens.seams import has_seam
 from bcus_zoo.io.screens.tissue import find_tissue
 
@@ -41,18 +42,11 @@ def is_dual_panel(pixels: Pixels) -> bool:
     return has_seam(grey) or has_seam(grey.T)
 
 
-def moved(inner: Rect, outer: Rect) -> Rect:
-    """`inner`, which counts from the corner of `outer`, in the coordinates that `outer` is given in."""
-    return Rect(
-        inner.left + outer.left, inner.top + outer.top, inner.right + outer.left, inner.bottom + outer.top
-    )
-
-
 def _within_hint(area: Rect, hint: Rect, pixels: Pixels) -> Rect:
     height, width = pixels.shape[:2]
     # A region's far corner is inclusive, and some scanners write the picture's size there.
     fits = min(hint) >= 0 and hint.right <= width + 1 and hint.bottom <= height + 1
-    shared = Rect(*map(max, area[:2], hint[:2]), *map(min, area[2:], hint[2:]))
+    shared = overlap(area, hint)
     if not fits or min(shared.width, shared.height) < SMALLEST_SIDE:
         return area
     if area == (0, 0, width, height):

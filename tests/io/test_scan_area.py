@@ -150,7 +150,7 @@ def test_any_picture_gives_a_rectangle_inside_it(height, width, seed):
 @pytest.mark.parametrize("stacked", [False, True])
 @pytest.mark.parametrize("gap", [0, 12])
 def test_two_panels_are_recognised_and_both_kept(scans, stacked, gap):
-    screen, (first, second) = screen_of(scans[0], scans[1], stacked=stacked, gap=gap)
+    screen, (first, second) = screen_of(scans[1], scans[2], stacked=stacked, gap=gap)
     assert error(find_scan_area(screen), (*first[:2], *second[2:])) <= 1
     assert is_dual_panel(screen)
     assert is_dual_panel(through_jpeg(screen, 85))

@@ -20,11 +20,14 @@ def has_seam(grey: Pixels) -> bool:
 def _has_break(band: np.ndarray) -> bool:
     change = np.abs(np.diff(band, axis=0))
     here, nearby = change[2:-2], np.maximum(change[:-4], change[4:])
-    # Counted column by column, so that the edge of a lesion or of a Doppler box is not enough.
-    lead = (here > nearby + 1).mean(axis=1) - (nearby > here + 1).mean(axis=1)
+    votes = (here > nearby + 1).astype(np.int8) - (nearby > here + 1)
     # Interlaced video breaks at every other line; a seam stands alone.
     strength = np.minimum(here, 64).mean(axis=1)
-    return bool(np.any((lead > 0.3) & (strength > 1.6 * (np.percentile(strength, 75) + 0.5))))
+    is_seam = (votes.mean(axis=1) > 0.3) & (strength > 1.6 * (np.percentile(strength, 75) + 0.5))
+    # Tissue runs on unbroken past the end of a colour box or a line of text.
+    for part in np.array_split(np.arange(band.shape[1]), 4):
+        is_seam &= (votes[:, part].mean(axis=1) > -0.1) | (nearby[:, part].mean(axis=1) < 2)
+    return bool(is_seam.any())
 
 
 def _has_gap(band: np.ndarray, grey: Pixels) -> bool:
