@@ -116,11 +116,15 @@ def scorable_rows(predictions: Predictions) -> tuple[NDArray[np.bool_], dict[str
             "so a score on them would say nothing about new cases. Evaluate it on other data."
         )
     reasons = {
-        "the model was trained or calibrated on it": seen,
-        "the model has seen another image of its patient, or a copy": related & ~seen,
-        "it has no label": ~related & ~usable,
+        "used to train or calibrate the model": seen,
+        "same patient or picture as one that the model has seen": related & ~seen,
+        "no label": ~related & ~usable,
     }
     return usable, {reason: int(rows.sum()) for reason, rows in reasons.items() if rows.any()}
+
+
+def left_out_notes(left_out: dict[str, int]) -> list[str]:
+    return [f"Not scored: {counted(count, 'image')} ({reason})." for reason, count in left_out.items()]
 
 
 def in_natural_order(values: Iterable[str]) -> list[str]:
@@ -199,8 +203,7 @@ def _common_values(values: Text) -> Text:
 
 
 def _notes(kept: Predictions, images: Sample, left_out: dict[str, int]) -> list[str]:
-    notes = [f"Left out: {counted(count, 'image')} where {reason}." for reason, count in left_out.items()]
-    notes.append(patient_rule(kept))
+    notes = [*left_out_notes(left_out), patient_rule(kept)]
     if rule := class_rule(kept.classes, images.classes):
         notes.append(rule)
     if len(images.classes) == 3:

@@ -57,11 +57,16 @@ def score_interval(value: float, draws: NDArray[Any], spread: Spread, size: floa
     return Estimate(value, low, high)
 
 
+def wilson_interval(value: float, size: float) -> Estimate:
+    """For a proportion of `size` independent cases."""
+    return score_interval(value, np.empty(0), proportion_spread(size), 0)
+
+
 def mean_interval(value: float, draws: NDArray[Any], size: float) -> Estimate:
     """For a mean of numbers between 0 and 1, such as Brier or Dice scores: Student's, on the logit scale."""
     error = standard_error(draws, size)
     if error < 1e-7 or not 0 < value < 1:
-        return score_interval(value, draws, proportion_spread(size), 0)
+        return wilson_interval(value, size)
     reach = student(size) * error / (value * (1 - value))
     return Estimate(value, expit(logit(value) - reach), expit(logit(value) + reach))
 
