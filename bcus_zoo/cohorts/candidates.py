@@ -13,7 +13,7 @@ from bcus_zoo.cohorts.fingerprint import Fingerprint
 from bcus_zoo.cohorts.landmarks import SIDE, mirror_codes
 
 TOLERANCE = 30  # bits of a code
-FEWEST_LANDMARKS = 2
+MOST_MATCHES = 6  # for each landmark
 MOST_TRIES = 8  # for each picture, which keeps the time linear when all share a screen frame
 LAYOUT_SIDE = 24
 LAYOUT_NEIGHBOURS = 2
@@ -35,9 +35,9 @@ def by_landmarks(fingerprints: Sequence[Fingerprint]) -> Iterator[Candidate]:
     codes = np.concatenate([f.landmarks.codes for f in fingerprints])
     points = np.concatenate([f.landmarks.points for f in fingerprints]).astype(np.float64)
     owner = np.repeat(np.arange(count), [len(f.landmarks.codes) for f in fingerprints])
-    views = np.concatenate([codes, mirror_codes(codes)])
-    asked, other = similar_codes(views, codes, TOLERANCE)
-    weight = TOLERANCE + 4.0 - np.bitwise_count(views[asked] ^ codes[other]).sum(axis=1)
+    asked, other, distance = similar_codes(
+        np.concatenate([codes, mirror_codes(codes)]), codes, TOLERANCE, MOST_MATCHES
+    )
     mirrored, one = np.divmod(asked, max(1, len(codes)))
 
     # A match is usually found from both its ends, and counts once.
@@ -47,11 +47,11 @@ def by_landmarks(fingerprints: Sequence[Fingerprint]) -> Iterator[Candidate]:
     pair = (owner[one[once]] * count + owner[other[once]]) * 2 + mirrored[once]
     by_pair = once[np.argsort(pair, kind="stable")]
     _, starts, votes = np.unique(np.sort(pair), return_index=True, return_counts=True)
-    support = np.add.reduceat(weight[by_pair], starts)
+    support = np.add.reduceat(TOLERANCE + 4 - distance[by_pair], starts)
     ranked = np.argsort(-support, kind="stable")
 
     tries = [0] * count
-    for best in ranked[votes[ranked] >= FEWEST_LANDMARKS]:
+    for best in ranked[votes[ranked] >= 2]:
         matches = by_pair[starts[best] : starts[best] + votes[best]]
         first, second = int(owner[one[matches[0]]]), int(owner[other[matches[0]]])
         if min(tries[first], tries[second]) >= MOST_TRIES:
@@ -59,8 +59,8 @@ def by_landmarks(fingerprints: Sequence[Fingerprint]) -> Iterator[Candidate]:
         tries[first] += 1
         tries[second] += 1
         flip, own = bool(mirrored[matches[0]]), points[one[matches]]
-        warp, agreeing = fit_warp(own * (-1, 1) + (SIDE - 1, 0) if flip else own, points[other[matches]])
-        if agreeing >= FEWEST_LANDMARKS:
+        warp = fit_warp(own * (-1, 1) + (SIDE - 1, 0) if flip else own, points[other[matches]])
+        if warp is not None:
             yield Candidate(first, second, flip, warp)
 
 

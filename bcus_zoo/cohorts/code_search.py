@@ -18,27 +18,38 @@ KEYS = np.array(
         [13, 17, 38, 42, 76, 89, 106, 118],
     ]
 )
-# A code that matches many others is part of a screen's frame, or of a run of copies. A few links suffice.
-MOST_MATCHES = 12
-BLOCK = 2**22
+BLOCK = 2**20
 
 
 def similar_codes(
-    queries: NDArray[np.uint8], known: NDArray[np.uint8], tolerance: int
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Positions in `queries` and in `known` of codes that differ in at most `tolerance` bits."""
-    found = [np.zeros(0, np.intp)]
+    queries: NDArray[np.uint8], known: NDArray[np.uint8], tolerance: int, most: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
+    """Positions in `queries` and in `known` of codes within `tolerance` bits, and by how many they differ.
+
+    Each query keeps its `most` closest, so that a screen frame shared by all pictures cannot fill the memory.
+    """
+    # Each match is one number that sorts by query, then by distance.
+    shape = (len(queries), tolerance + 1, len(known))
+    if not all(shape):
+        return np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0, np.intp)
+    matches = np.zeros(0, np.intp)
     for key in KEYS:
+        found = [matches]
         for asked, offered in zip(_buckets(queries, key), _buckets(known, key), strict=True):
-            if not (len(asked) and len(offered)):
-                continue
             offered_signs = _signs(known[offered]).T
-            step = max(1, BLOCK // len(offered))
+            step = max(1, BLOCK // max(1, len(offered)))
             for start in range(0, len(asked), step):
                 block = asked[start : start + step]
-                rows, columns = _closest(_signs(queries[block]) @ offered_signs, BITS - 2 * tolerance)
-                found.append(block[rows] * len(known) + offered[columns])
-    return np.divmod(np.unique(np.concatenate(found)), max(1, len(known)))
+                agreement = (_signs(queries[block]) @ offered_signs).ravel()
+                close = np.flatnonzero(agreement >= BITS - 2 * tolerance)
+                rows, columns = np.divmod(close, max(1, len(offered)))
+                distances = (BITS - agreement[close].astype(np.intp)) // 2
+                found.append(
+                    _best((block[rows] * shape[1] + distances) * shape[2] + offered[columns], shape, most)
+                )
+        matches = _best(np.concatenate(found), shape, most)
+    query, distance, position = np.unravel_index(matches, shape)
+    return query, position, distance
 
 
 def _buckets(codes: NDArray[np.uint8], key: NDArray[np.intp]) -> list[NDArray[np.intp]]:
@@ -50,8 +61,11 @@ def _signs(codes: NDArray[np.uint8]) -> NDArray[np.float32]:
     return np.unpackbits(codes, axis=1).astype(np.float32) * 2 - 1
 
 
-def _closest(agreement: NDArray[np.float32], least: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    rows, columns = np.divmod(np.flatnonzero(agreement >= least), agreement.shape[1])
-    order = np.lexsort((-agreement[rows, columns], rows))
-    kept = order[np.arange(len(rows)) - np.searchsorted(rows, rows) < MOST_MATCHES]
-    return rows[kept], columns[kept]
+def _best(matches: NDArray[np.intp], shape: tuple[int, int, int], most: int) -> NDArray[np.intp]:
+    """Each query's closest matches, once each."""
+    matches = np.sort(matches)
+    matches = matches[np.diff(matches, prepend=-1) > 0]
+    query = matches // (shape[1] * shape[2])
+    kept = np.ones(len(matches), bool)
+    kept[most:] = query[most:] != query[:-most]
+    return matches[kept]

@@ -6,11 +6,13 @@ from itertools import chain
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from bcus_zoo.cohorts.alignment import likeness
+from bcus_zoo.cohorts.alignment import Likeness, likeness
 from bcus_zoo.cohorts.candidates import Candidate, by_landmarks, by_layout
 from bcus_zoo.cohorts.fingerprint import Fingerprint
 
-LEAST_LIKENESS = 0.35
+LEAST_LIKENESS = 0.35  # neighbouring frames reach this; unrelated scans stay under 0.25
+CLEAR_LIKENESS = 0.6
+MOST_MARKED_VERSIONS = 3
 
 
 def find_copies(fingerprints: Sequence[Fingerprint]) -> list[tuple[int, int]]:
@@ -26,13 +28,7 @@ def find_copies(fingerprints: Sequence[Fingerprint]) -> list[tuple[int, int]]:
     # In the order of their digests, so that ties fall alike whatever the order of the cases.
     positions = [twins[digest][0] for digest in sorted(twins)]
     distinct = [fingerprints[position] for position in positions]
-    linked = DisjointSet(range(len(distinct)))
-    for candidate in chain(by_landmarks(distinct), by_layout(distinct)):
-        first, second = candidate.first, candidate.second
-        if not linked.connected(first, second) and verify(candidate, distinct) >= LEAST_LIKENESS:
-            linked.merge(first, second)
-            pairs.append((positions[first], positions[second]))
-    return pairs
+    return pairs + [(positions[first], positions[second]) for first, second in _link(distinct)]
 
 
 def connected(count: int, pairs: Iterable[tuple[int, int]]) -> list[list[int]]:
@@ -43,7 +39,32 @@ def connected(count: int, pairs: Iterable[tuple[int, int]]) -> list[list[int]]:
     return [sorted(members) for members in linked.subsets()]
 
 
-def verify(candidate: Candidate, fingerprints: Sequence[Fingerprint]) -> float:
-    """How alike the two pictures are, up to 1."""
+def verify(candidate: Candidate, fingerprints: Sequence[Fingerprint]) -> Likeness:
     first, second = fingerprints[candidate.first].thumbnail, fingerprints[candidate.second].thumbnail
     return likeness(first[:, ::-1] if candidate.mirrored else first, second, candidate.warp)
+
+
+def _link(fingerprints: Sequence[Fingerprint]) -> list[tuple[int, int]]:
+    linked = DisjointSet(range(len(fingerprints)))
+    links, doubtful = [], []
+    for candidate in chain(by_landmarks(fingerprints), by_layout(fingerprints)):
+        pair = candidate.first, candidate.second
+        if linked.connected(*pair):
+            continue
+        found = verify(candidate, fingerprints)
+        if found.score >= CLEAR_LIKENESS and not found.patchy:
+            linked.merge(*pair)
+            links.append(pair)
+        elif found.score >= LEAST_LIKENESS or found.patchy:
+            doubtful.append((pair, found))
+
+    # A picture has few marked-up versions. Where many differ in a patch, what they share is a screen frame.
+    patchy = [(linked[first], linked[second]) for (first, second), found in doubtful if found.patchy]
+    crowds = (crowd for crowd in connected(len(linked), patchy) if len(crowd) > MOST_MARKED_VERSIONS)
+    framed = set(chain.from_iterable(crowds))
+    return links + [
+        pair
+        for pair, found in doubtful
+        if framed.isdisjoint(linked[position] for position in pair)
+        and found.score >= (CLEAR_LIKENESS if found.patchy else LEAST_LIKENESS)
+    ]

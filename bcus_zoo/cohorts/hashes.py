@@ -15,8 +15,14 @@ from bcus_zoo.cohorts.fingerprint import DIGEST_BYTES, Fingerprint
 from bcus_zoo.cohorts.landmarks import CODE_BYTES, COUNT, mirror_codes
 
 HASH_BYTES = DIGEST_BYTES + COUNT * CODE_BYTES
-TOLERANCE = 22  # bits of a code
+TOLERANCE = 24  # bits of a code
+MOST_MATCHES = 64
 FEWEST_SHARED = 6
+# Lettering or a screen frame gives landmarks in common with many pictures, so the best match has to lead
+# the fifth best. A near-perfect match need not: the frames of a loop may all have been seen.
+RIVAL = 4
+LEAD = 5
+CERTAIN = 14
 
 
 def hash_of(fingerprint: Fingerprint) -> NDArray[np.uint8]:
@@ -29,24 +35,36 @@ def match_hashes(queries: NDArray[np.uint8], known: NDArray[np.uint8]) -> NDArra
     """Whether each of N×L hashes is of a picture, or a copy of a picture, among the known ones."""
     digests = {row[:DIGEST_BYTES].tobytes() for row in known if row.any()}
     matched = np.array([row[:DIGEST_BYTES].tobytes() in digests for row in queries], bool)
-    matched[~matched] = shared_landmarks(queries[~matched], known) >= FEWEST_SHARED
+    best, rival = shared_landmarks(queries[~matched], known)[:, [0, RIVAL]].T
+    matched[~matched] = (best >= CERTAIN) | ((best >= FEWEST_SHARED) & (best - rival >= LEAD))
     return matched
 
 
 def shared_landmarks(queries: NDArray[np.uint8], known: NDArray[np.uint8]) -> NDArray[np.intp]:
-    """For each query, the most landmarks it has in common with any one known picture or its mirror image."""
+    """N×5: the landmarks that each query, or its mirror image, has in common with its five best matches."""
     (codes, owner), (known_codes, known_owner) = _codes(queries), _codes(known)
-    most = np.zeros(len(queries), np.intp)
-    for view in (codes, mirror_codes(codes)):
-        asked, found = similar_codes(view, known_codes, TOLERANCE)
-        pair = owner[asked] * len(known) + known_owner[found]
-        # Look-alike landmarks, such as the ticks of a ruler, must not count once for every way to pair them.
-        pairs, own = np.unique(np.unique(pair * len(codes) + asked) // max(1, len(codes)), return_counts=True)
-        _, theirs = np.unique(
-            np.unique(pair * len(known_codes) + found) // max(1, len(known_codes)), return_counts=True
-        )
-        np.maximum.at(most, pairs // max(1, len(known)), np.minimum(own, theirs))
+    views, viewer = (
+        np.concatenate([codes, mirror_codes(codes)]),
+        np.concatenate([owner, owner + len(queries)]),
+    )
+    asked, found, _ = similar_codes(views, known_codes, TOLERANCE, MOST_MATCHES)
+    pairs, pair = np.unique(viewer[asked] * len(known) + known_owner[found], return_inverse=True)
+    # Look-alike landmarks, such as the ticks of a ruler, must not count once for every way to pair them.
+    shared = np.minimum(_distinct(pair, asked), _distinct(pair, found))
+
+    query = pairs // max(1, len(known)) % max(1, len(queries))
+    order = np.lexsort((-shared, query))
+    query, shared = query[order], shared[order]
+    rank = np.arange(len(query)) - np.searchsorted(query, query)
+    most = np.zeros((len(queries), RIVAL + 1), np.intp)
+    most[query[rank <= RIVAL], rank[rank <= RIVAL]] = shared[rank <= RIVAL]
     return most
+
+
+def _distinct(pair: NDArray[np.intp], landmark: NDArray[np.intp]) -> NDArray[np.intp]:
+    """How many different landmarks each pair of pictures uses."""
+    span = landmark.max(initial=0) + 1
+    return np.bincount(np.unique(pair * span + landmark) // span)
 
 
 def _codes(hashes: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
