@@ -1,0 +1,75 @@
+"""The plain torch Dataset over a cohort."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from torch.utils.data import ConcatDataset, Dataset, Subset
+
+from bcus_zoo.cohorts.cohort import Cohort
+from bcus_zoo.datamodules.augmentation import Augmentation, Policy
+from bcus_zoo.datamodules.batch import as_item, class_index, collate
+from bcus_zoo.datamodules.samples import SampleCache
+from bcus_zoo.datamodules.spec import InputSpec
+from bcus_zoo.errors import InputError
+
+
+class UltrasoundDataset(Dataset[dict[str, Any]]):
+    """Each image is decoded and resized once, here; only the augmentation runs at each access.
+
+    Args:
+        cohort: The cases.
+        spec: The model's `input_spec`.
+        classes: The model's classes; the cohort's by default.
+        augment: `True` for the spec's policy, the name of another, or albumentations transforms.
+        cache: Shares resized images with other datasets.
+
+    Items with boxes need `collate_fn=UltrasoundDataset.collate`.
+    """
+
+    collate = staticmethod(collate)
+
+    def __init__(
+        self,
+        cohort: Cohort,
+        spec: InputSpec,
+        classes: Sequence[str] | None = None,
+        augment: bool | Policy = False,
+        cache: SampleCache | None = None,
+    ) -> None:
+        self.cohort, self.spec = cohort, spec
+        self.classes = tuple(classes or cohort.classes)
+        self.labels = [class_index(case.label, self.classes) for case in cohort]
+        self.samples = (cache or SampleCache()).fetch(cohort, spec)
+        for case, sample in zip(cohort, self.samples, strict=True):
+            if foreign := {case.label, *sample.box_labels} - {None, *self.classes}:
+                raise InputError(
+                    f"{case.name}: it, or a box on it, is labelled {foreign.pop()}, but the classes are "
+                    f"{', '.join(self.classes)}. Correct the label, or build the model with that class."
+                )
+        self.augmentation = None
+        if augment is not False:
+            self.augmentation = Augmentation(spec.augmentation if augment is True else augment)
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        sample = self.samples[index]
+        if self.augmentation is not None:
+            sample = self.augmentation(sample)
+        return {**as_item(sample, self.spec, self.classes), "label": self.labels[index], "index": index}
+
+
+def datasets_behind(source: Any) -> list[tuple[UltrasoundDataset, Cohort]]:
+    """Our datasets under a loader or a collection of loaders, each with the cases drawn from it."""
+    if isinstance(source, UltrasoundDataset):
+        return [(source, source.cohort)]
+    if isinstance(source, Subset) and isinstance(source.dataset, UltrasoundDataset):
+        return [(source.dataset, source.dataset.cohort.select(map(int, source.indices)))]
+    if isinstance(source, ConcatDataset):
+        return datasets_behind(source.datasets)
+    if isinstance(source, dict):
+        return datasets_behind(list(source.values()))
+    if isinstance(source, list | tuple):
+        return [found for part in source for found in datasets_behind(part)]
+    return datasets_behind(source.dataset) if hasattr(source, "dataset") else []

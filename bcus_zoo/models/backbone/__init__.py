@@ -1,0 +1,1 @@
+"""Any timm backbone with a dense layer: the baseline."""

@@ -1,0 +1,303 @@
+"""The Lightning module under every network."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, Self
+
+import lightning as L
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.optim.lr_scheduler import LambdaLR
+from torchmetrics import MetricCollection
+
+from bcus_zoo.cohorts.case import Case
+from bcus_zoo.cohorts.cohort import Cohort
+from bcus_zoo.datamodules.batch import Batch, as_item, check_batch, check_pictures, collate
+from bcus_zoo.datamodules.dataset import datasets_behind
+from bcus_zoo.datamodules.samples import prepare
+from bcus_zoo.datamodules.spec import ImageSize, InputSpec, height_and_width
+from bcus_zoo.errors import InputError
+from bcus_zoo.models.arguments import for_restoring, restoring
+from bcus_zoo.models.epoch_metrics import epoch_metrics
+from bcus_zoo.models.gradcam import grad_cam, layers_to_explain
+from bcus_zoo.models.inference import Scores, score_cohort
+from bcus_zoo.models.inputs import Images, as_cohort
+from bcus_zoo.models.optimisers import Optimisation
+from bcus_zoo.models.saving import Arrays
+from bcus_zoo.models.zoo_model import RawOutput, ZooModel
+
+CHECKPOINT_KEY = "bcus_zoo"
+
+
+class UltrasoundModule(ZooModel, L.LightningModule):
+    """The base of every network. It trains under any `Trainer`, or in a loop of your own.
+
+    A subclass overrides one hook: `build_network`, `loss`, `build_metrics` or `build_optimizer`. It sets the
+    attributes that its `build_network` reads before it calls this constructor.
+
+    Args:
+        classes: Two or more of benign, malignant and normal, in the order of the outputs.
+        image_size: One side of a square, or (height, width).
+        keep_aspect: Scale evenly and pad, rather than stretch.
+        optimizer: `sgd` (with momentum 0.9), `adam` or `adamw`.
+        lr: The learning rate; with a schedule, its peak.
+        weight_decay: The optimiser's weight decay.
+        schedule: `constant`, `one-cycle`, or `decay` (exponential, to a hundredth).
+    """
+
+    def __init__(
+        self,
+        classes: Sequence[str] = ("benign", "malignant"),
+        *,
+        image_size: ImageSize = 224,
+        keep_aspect: bool = True,
+        optimizer: str = "adamw",
+        lr: float = 1e-3,
+        weight_decay: float = 0.05,
+        schedule: str = "one-cycle",
+    ) -> None:
+        super().__init__(classes)
+        self.image_size, self.keep_aspect = height_and_width(image_size), keep_aspect
+        self.optimisation = Optimisation(optimizer, lr, weight_decay, schedule)
+        self.network: Any = self.build_network()
+        self.val_metrics = self.build_metrics().clone(prefix="val_")
+        self.test_metrics = self.build_metrics().clone(prefix="test_")
+        self.last_terms: dict[str, Tensor] = {}
+        self.save_hyperparameters()
+
+    # Hooks
+
+    def build_network(self) -> nn.Module:
+        """A plain torch module from B×3×H×W images (0–1) to B×classes logits."""
+        raise NotImplementedError(f"{self.name} must override build_network().")
+
+    def loss(self, batch: Batch) -> Tensor:
+        """The loss of a batch: the weighted sum of `loss_terms`, which are kept in `last_terms`."""
+        check_batch(batch, labelled=True)
+        terms = self.loss_terms(batch)
+        self.last_terms = {name: value.detach() for name, value in terms.items()}
+        weights = self.loss_weights()
+        total = torch.stack([weights.get(name, 1.0) * value.float() for name, value in terms.items()]).sum()
+        return self._clearing_calibration(total)
+
+    def loss_terms(self, batch: Batch) -> dict[str, Tensor]:
+        """The unweighted parts of the loss, each logged under its name."""
+        return {"cross_entropy": cross_entropy(self.logits(batch), self.targets(batch))}
+
+    def loss_weights(self) -> Mapping[str, float]:
+        """The weight of each term; 1 for a term not named."""
+        return {}
+
+    def build_metrics(self) -> MetricCollection:
+        """Metrics for each epoch, updated with fp32 probabilities and labels."""
+        return epoch_metrics(len(self.classes))
+
+    def build_optimizer(self) -> torch.optim.Optimizer:
+        return self.optimisation.build(self.parameters(), fused=self.may_fuse_optimizer)
+
+    def lr_factor(self, group: int, step: int, steps: float) -> float:
+        """The share of the learning rate that a parameter group gets at this step, of so many."""
+        return self.optimisation.factor(step, steps)
+
+    def cam_layers(self) -> list[tuple[nn.Module, Any]]:
+        """For Grad-CAM: layers, each with a function that turns its output into B×C×H×W."""
+        return layers_to_explain(self.network)
+
+    # Input and output
+
+    @property
+    def input_spec(self) -> InputSpec:
+        """What training batches hold."""
+        return InputSpec(self.image_size, self.keep_aspect)
+
+    @property
+    def prediction_spec(self) -> InputSpec:
+        """What `predict` reads, where that is less than training does."""
+        return self.input_spec
+
+    def forward(self, image: Tensor, *others: Tensor, **named: Tensor) -> Tensor:
+        """Uncalibrated B×classes logits, from B×3×H×W images that run from 0 to 1."""
+        check_pictures(image)
+        logits = self.network(image, *others, **named)
+        return self._clearing_calibration(logits) if self.training else logits
+
+    def logits(self, batch: Batch) -> Tensor:
+        """`forward` on whatever entries of a batch the network takes."""
+        return self(batch["image"])
+
+    def score(self, batch: Batch) -> Scores:
+        """All that the model says of a batch."""
+        return Scores(self.logits(batch))
+
+    def targets(self, batch: Batch) -> Tensor:
+        """The labels, with −1 for each row that neither loss nor metrics should count."""
+        return torch.as_tensor(batch["label"], device=batch["image"].device).long()
+
+    def preprocess(self, images: Images, **others: Any) -> dict[str, Any]:
+        """Paths or arrays as a batch on the model's device, exactly as `predict` prepares them.
+
+        It takes `masks=` and `elastograms=` as `predict` does. `model(batch["image"])` gives the logits.
+        """
+        spec = self.prediction_spec
+        items = [as_item(prepare(case, spec), spec, self.classes) for case in as_cohort(images, **others)]
+        return self.placed(collate(items))
+
+    def placed(self, batch: dict[str, Any]) -> dict[str, Any]:
+        """The batch on the model's device, with its pictures in the model's precision."""
+        pictures = {name: batch[name].to(self.dtype) for name in ("image", "mask", "elastogram") if name in batch}
+        return self.transfer_batch_to_device({**batch, **pictures}, self.device, 0)
+
+    def raw_output(self, cohort: Cohort, batch_size: int) -> RawOutput:
+        return score_cohort(self, cohort, batch_size)
+
+    def grad_cam(
+        self, image: Images, *, target: str | None = None, branch: str = "image", **others: Any
+    ) -> NDArray[np.float32]:
+        """Where one image speaks for a class: values from 0 to 1 over the original's pixels.
+
+        Args:
+            image: A path, array or `Case`.
+            target: The class to explain; by default the predicted one.
+            branch: `image`, or `elastogram` for a map over the elastogram.
+            others: `masks=` or `elastograms=`, as for `predict`.
+        """
+        cohort = as_cohort(image, **others)
+        if len(cohort) != 1:
+            raise InputError(f"grad_cam takes one image, and got {len(cohort)}. Call it once for each.")
+        case: Case = self.usable_part(cohort)[0]
+        return grad_cam(self, case, target, branch)
+
+    def _clearing_calibration(self, output: Tensor) -> Tensor:
+        # A gradient passing through is the one sign of training that a hand-written loop gives.
+        if self.calibration is not None and output.requires_grad:
+            output.register_hook(lambda gradient: setattr(self, "calibration", None))
+        return output
+
+    # Lightning
+
+    def training_step(self, batch: Batch, batch_idx: int = 0) -> Tensor:
+        self.last_terms = {}
+        loss = self.loss(batch)
+        size = len(batch["image"])
+        self.log("train_loss", loss, on_step=False, on_epoch=True, prog_bar=True, batch_size=size, sync_dist=True)
+        if len(self.last_terms) > 1:
+            terms = {f"train_{name}": value for name, value in self.last_terms.items()}
+            self.log_dict(terms, on_step=False, on_epoch=True, batch_size=size, sync_dist=True)
+        return loss
+
+    def validation_step(self, batch: Batch, batch_idx: int = 0) -> Tensor:
+        return self._evaluation_step(batch, "val", self.val_metrics)
+
+    def test_step(self, batch: Batch, batch_idx: int = 0) -> Tensor:
+        return self._evaluation_step(batch, "test", self.test_metrics)
+
+    def predict_step(self, batch: Batch, batch_idx: int = 0, dataloader_idx: int = 0) -> Tensor:
+        """Calibrated B×classes probabilities."""
+        check_batch(batch)
+        return self._probabilities(self.logits(batch))
+
+    def _evaluation_step(self, batch: Batch, stage: str, metrics: MetricCollection) -> Tensor:
+        check_batch(batch, labelled=True)
+        scores, targets = self.score(batch), self.targets(batch)
+        probabilities, counted = self._probabilities(scores.logits), targets >= 0
+        if counted.any():
+            metrics.update(probabilities[counted], targets[counted])
+            loss = cross_entropy(scores.logits, targets) if scores.loss is None else scores.loss
+            self.log(f"{stage}_loss", loss, prog_bar=True, batch_size=int(counted.sum()), sync_dist=True)
+            self.log_dict(metrics, prog_bar=True, batch_size=len(targets))
+        return probabilities
+
+    def _probabilities(self, logits: Tensor) -> Tensor:
+        probabilities = logits.float().softmax(1)
+        if self.calibration is None:
+            return probabilities
+        return probabilities.new_tensor(self.calibrated(probabilities.detach().cpu().numpy()))
+
+    @property
+    def may_fuse_optimizer(self) -> bool:
+        """Fused optimisers are faster, but refuse gradient clipping under mixed precision."""
+        trainer = self._trainer
+        return trainer is not None and not trainer.gradient_clip_val and self.device.type in ("cpu", "cuda")
+
+    def configure_optimizers(self) -> Any:
+        """The optimiser: with its schedule under a `Trainer`, and alone without one."""
+        optimizer = self.build_optimizer()
+        if self._trainer is None:
+            return optimizer
+        steps = self.trainer.estimated_stepping_batches
+        if not 0 < steps < math.inf:
+            return optimizer  # training without a known end has no schedule to follow
+        factors = [partial(self.lr_factor, group, steps=steps) for group in range(len(optimizer.param_groups))]
+        scheduler = {"scheduler": LambdaLR(optimizer, factors), "interval": "step"}  # type: ignore[arg-type]
+        return {"optimizer": optimizer, "lr_scheduler": scheduler}
+
+    def setup(self, stage: str) -> None:
+        # Lightning keeps a module's mode, and a loaded model comes in eval mode.
+        if stage == "fit" and not self.training:
+            self.train()
+
+    def on_train_start(self) -> None:
+        self.calibration = None
+        for loaders, trained in ((self.trainer.train_dataloader, True), (self.trainer.val_dataloaders, False)):
+            for dataset, cohort in datasets_behind(loaders):
+                if dataset.classes != self.classes:
+                    raise self._other_classes(dataset.classes)
+                self.remember(cohort, trained=trained)
+
+    # Saving
+
+    def weights(self) -> Arrays:
+        # NumPy has no bf16, and fp32 holds it exactly.
+        return {
+            name: (value.float() if value.dtype == torch.bfloat16 else value).cpu().contiguous().numpy()
+            for name, value in self.state_dict().items()
+        }
+
+    def set_weights(self, weights: Arrays) -> None:
+        try:
+            self.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+        except RuntimeError as error:
+            raise InputError(
+                f"The saved weights do not fit {self.name} as it is now defined: {str(error)[:300]}\n"
+                "Load them with the class, and the timm version, that saved them."
+            ) from error
+        self.eval()
+
+    def save_hyperparameters(self, *args: Any, **kwargs: Any) -> None:
+        """Arguments are recorded for every subclass, as plain values, so there is no need to call this."""
+        super().save_hyperparameters(for_restoring(self.arguments(strict=False)))
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint[CHECKPOINT_KEY] = as_checkpoint_entry(self.config(strict=False), self.hashes())
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.restore_history(*from_checkpoint_entry(checkpoint[CHECKPOINT_KEY]))
+
+    @classmethod
+    def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+        """As Lightning's, but it downloads no starting weights, and unpickles nothing unless told to."""
+        with restoring():
+            return super().load_from_checkpoint(*args, **{"weights_only": True, **kwargs}).eval()
+
+
+def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    """The mean over rows whose target is not −1; zero, with a gradient, if there is none."""
+    if len(targets) and int(targets.max()) >= logits.shape[1]:
+        raise InputError(
+            f"The batch has label {int(targets.max())}, but the model has {logits.shape[1]} classes. "
+            "Labels are positions in `model.classes`."
+        )
+    total = F.cross_entropy(logits.float(), targets, ignore_index=-1, reduction="sum")
+    return total / (targets >= 0).sum().clamp(min=1)
+
+
+def as_checkpoint_entry(config: Mapping[str, Any], arrays: Arrays) -> dict[str, Any]:
+    return {"config": dict(config), "arrays": {name: torch.tensor(array) for name, array in arrays.items()}}
+
+
+def from_checkpoint_entry(entry: Mapping[str, Any]) -> tuple[dict[str, Any], Arrays]:
+    return entry["config"], {name: tensor.cpu().numpy() for name, tensor in entry["arrays"].items()}

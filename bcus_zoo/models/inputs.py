@@ -1,0 +1,75 @@
+"""The many ways to hand images to `predict`, as one cohort."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bcus_zoo.cohorts.case import Case
+from bcus_zoo.cohorts.cohort import Cohort
+from bcus_zoo.cohorts.read import read_cohort
+from bcus_zoo.errors import InputError
+from bcus_zoo.io.geometry import Box
+
+Images = Any
+"""A path (file, folder or table), an array, a `Case`, a sequence of those, or a `Cohort`."""
+
+
+def as_cohort(images: Images, masks: Any = None, elastograms: Any = None, seeds: Any = None) -> Cohort:
+    """The images as cases, each with its entry of `masks`, `elastograms` and `seeds`."""
+    single = _is_one(images)
+    cohort = images if isinstance(images, Cohort) else _read([images] if single else list(images))
+    if not len(cohort):
+        raise InputError("There are no images to predict. Give at least one path or array.")
+    if masks is None and elastograms is None and seeds is None:
+        return cohort
+    cases = list(cohort)
+    for name, given, fields in (
+        ("masks", masks, lambda mask: {"masks": (mask,), "boxes": None, "click": None}),
+        ("elastograms", elastograms, lambda elastogram: {"elastogram": elastogram}),
+        ("seeds", seeds, _seed_fields),
+    ):
+        if given is None:
+            continue
+        entries = [given] if _is_one(given) or _is_point_or_box(given) else list(given)
+        if name == "seeds" and isinstance(given, np.ndarray) and given.shape in ((len(cases), 2), (len(cases), 4)):
+            entries = list(given)
+        if len(entries) != len(cases):
+            raise InputError(f"There are {len(cases)} images but {len(entries)} {name}. Give one for each.")
+        cases = [
+            case if entry is None else replace(case, **fields(entry))
+            for case, entry in zip(cases, entries, strict=True)
+        ]
+    return Cohort(cases, cohort.problems, cohort.groups)
+
+
+def _is_one(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim <= 2 or (value.ndim == 3 and value.shape[2] <= 4)
+    return isinstance(value, str | os.PathLike | Case) or not isinstance(value, Iterable)
+
+
+def _is_point_or_box(value: Any) -> bool:
+    return isinstance(value, Sequence | np.ndarray) and len(value) > 0 and np.isreal(value[0]) is True
+
+
+def _seed_fields(seed: Any) -> dict[str, Any]:
+    if isinstance(seed, Box) or (_is_point_or_box(seed) and len(seed) == 4):
+        return {"boxes": (Box(*map(float, seed[:4])),), "click": None}
+    if _is_point_or_box(seed):
+        return {"click": tuple(map(float, seed))}
+    return {"masks": (seed,), "boxes": None, "click": None}
+
+
+def _read(items: list[Any]) -> Cohort:
+    if items and all(isinstance(item, str | os.PathLike) for item in items):
+        return read_cohort(*items, labelled=False)
+    cases: list[Case] = []
+    for item in items:
+        if isinstance(item, str | os.PathLike):
+            cases.extend(read_cohort(os.fspath(item), labelled=False))
+        else:
+            cases.append(item if isinstance(item, Case) else Case(np.asarray(item)))
+    return Cohort(cases)

@@ -1,0 +1,1 @@
+"""RPF-ELD: regional prior fusion with early and late distillation."""

@@ -1,0 +1,315 @@
+"""What every model of the zoo does, network or not: predict, calibrate, save and load. It needs no torch."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bcus_zoo import __version__
+from bcus_zoo.cohorts.case import CLASSES, Case
+from bcus_zoo.cohorts.cohort import Cohort
+from bcus_zoo.cohorts.groups import with_groups
+from bcus_zoo.cohorts.read import read_cohort
+from bcus_zoo.cohorts.seen import SeenImages
+from bcus_zoo.cohorts.splits import Split
+from bcus_zoo.cohorts.survey import survey
+from bcus_zoo.errors import InputError, listing
+from bcus_zoo.evaluation.calibration import Calibration, fit_calibration
+from bcus_zoo.evaluation.predictions import Predictions
+from bcus_zoo.models.arguments import for_restoring, named_arguments, plain, restoring
+from bcus_zoo.models.card import model_card
+from bcus_zoo.models.inputs import Images, as_cohort
+from bcus_zoo.models.registry import model_class, register
+from bcus_zoo.models.saving import Arrays, read_model, write_model
+
+WEIGHTS_PREFIX = "weights."
+
+
+@dataclass
+class RawOutput:
+    """A model's answer for a cohort, before calibration.
+
+    Attributes:
+        probabilities: N×classes.
+        hashes: `image_hash` of each image's scan area, to recognise those that the model has seen.
+        details: Further arguments of `Predictions`, such as `boxes`, `dice` or `given`.
+    """
+
+    probabilities: NDArray[np.floating[Any]]
+    hashes: NDArray[np.uint8]
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+class ZooModel:
+    """The base of every model. A subclass registers itself by being defined.
+
+    It supplies `raw_output`, `weights` and `set_weights`; one that is no network also supplies `fit_split`.
+    Its constructor's arguments are recorded for it, and must be numbers, text, lists or dicts.
+
+    Attributes:
+        name: What saved models call the class; its own name unless it sets another.
+        supported_classes: The labels that it can learn.
+        classes: The classes, in the order of the probabilities.
+        calibration: The fitted calibration and operating point, if any.
+    """
+
+    name: ClassVar[str] = "ZooModel"
+    supported_classes: ClassVar[tuple[str, ...]] = CLASSES
+    _call: dict[str, Any]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
+        register(cls)
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        model = super().__new__(cls)
+        vars(model)["_call"] = named_arguments(cls, args, kwargs)
+        return model
+
+    def __init__(self, classes: Sequence[str] = ("benign", "malignant")) -> None:
+        super().__init__()
+        self.classes = tuple(str(name) for name in classes) if np.iterable(classes) else ()
+        distinct = set(self.classes)
+        if not 2 <= len(distinct) == len(self.classes) or distinct - set(self.supported_classes):
+            raise InputError(
+                f"classes={classes!r} is not usable. Give two or more of {', '.join(self.supported_classes)}, "
+                "for instance classes=data.classes."
+            )
+        self.calibration: Calibration | None = None
+        self._trained_on = self._seen = SeenImages()
+
+    @property
+    def trained_on(self) -> SeenImages:
+        """Hashes of the images that its weights, or its teacher's, were fitted to."""
+        return reduce(or_, (model.trained_on for model in self.influences()), self._trained_on)
+
+    @property
+    def seen(self) -> SeenImages:
+        """Those, and the images that chose an epoch or a calibration."""
+        return reduce(or_, (model.seen for model in self.influences()), self._seen)
+
+    # Hooks
+
+    def raw_output(self, cohort: Cohort, batch_size: int) -> RawOutput:
+        raise NotImplementedError
+
+    def weights(self) -> Arrays:
+        """All that was learnt, as contiguous arrays."""
+        raise NotImplementedError
+
+    def set_weights(self, weights: Arrays) -> None:
+        raise NotImplementedError
+
+    def fit_split(self, split: Split) -> None:
+        """Fit a model that does not train under Lightning, and `remember` what it saw."""
+        raise NotImplementedError
+
+    def lacks(self, case: Case) -> str | None:
+        """What the model needs and this case lacks, in a few fixed words ("a mask"); `None` if nothing."""
+        return None
+
+    def lacks_for_training(self, case: Case) -> str | None:
+        """The same, for what the model needs in order to learn all that it should from the case."""
+        return self.lacks(case)
+
+    def influences(self) -> Sequence["ZooModel"]:
+        """Other models that shape this one, so that the images they saw count as seen."""
+        return ()
+
+    # Predicting
+
+    def predict(
+        self,
+        images: Images,
+        *,
+        masks: Any = None,
+        elastograms: Any = None,
+        seeds: Any = None,
+        batch_size: int = 32,
+    ) -> Predictions:
+        """Calibrated probabilities, a row an image, and a row for each frame of a cine loop.
+
+        Args:
+            images: Paths (files, folders or tables), arrays, or a `Cohort`.
+            masks: A mask for each image, for models that need one.
+            elastograms: Likewise, an elastogram.
+            seeds: Likewise, a click (x, y), a box (left, top, right, bottom) or a mask.
+            batch_size: Images at a time. The result does not depend on it.
+        """
+        cohort = as_cohort(images, masks, elastograms, seeds)
+        self._require([(case, self.lacks(case)) for case in cohort])
+        raw = self.raw_output(cohort, batch_size)
+        details = {"seen": self.seen.contains(raw.hashes), "threshold": self.threshold, **raw.details}
+        return Predictions.for_cohort(cohort, self.calibrated(raw.probabilities), self.classes, **details)
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability from which an image is called positive; `None` takes the likeliest class."""
+        return None if self.calibration is None else self.calibration.threshold
+
+    def calibrated(self, probabilities: NDArray[Any]) -> NDArray[Any]:
+        return probabilities if self.calibration is None else self.calibration.apply(probabilities)
+
+    def calibrate(self, data: Any, *, target_sensitivity: float | None = None) -> Self:
+        """Fit the calibration and the operating point, and store them. Further training clears them.
+
+        Args:
+            data: A DataModule or `Split`, whose validation part is used; or a cohort or path, used whole.
+                Images that the weights were fitted to are left out.
+            target_sensitivity: The sensitivity that the threshold should keep on new cases.
+        """
+        split = data if isinstance(data, Split) else getattr(data, "split", None)
+        cohort = split.val if isinstance(split, Split) else read_cohort(data)
+        usable = self.usable_part(cohort)
+        self.check_classes(usable)
+        cases = _without(usable, self.trained_on)
+        if not len(cases):
+            raise InputError("There is no image to calibrate on that the model did not train on. Give others.")
+        if left_out := len(usable) - len(cases):
+            warnings.warn(f"Calibration leaves out {left_out} images that the model trained on.", stacklevel=2)
+        raw = self.raw_output(cases, batch_size=32)
+        found = Predictions.for_cohort(cases, raw.probabilities, self.classes)
+        self.calibration = fit_calibration(found, target_sensitivity=target_sensitivity)
+        self.remember(cases, trained=False)
+        return self
+
+    # Which cases suit the model
+
+    def usable_part(self, cohort: Cohort) -> Cohort:
+        """The cases that have what the model needs. It is an error if none has."""
+        verdicts = [(case, self.lacks(case)) for case in cohort]
+        usable = [position for position, (_, lack) in enumerate(verdicts) if lack is None]
+        if not usable:
+            self._require(verdicts)
+        return cohort.select(usable)
+
+    def unseen_part(self, cohort: Cohort) -> Cohort:
+        """The cohort without the images that the model has seen, their copies and their patients."""
+        return _without(cohort, self.seen)
+
+    def check_classes(self, cohort: Cohort) -> None:
+        """Raise `InputError` if the cohort has a class that the model does not."""
+        if set(cohort.classes) - set(self.classes):
+            raise self._other_classes(cohort.classes)
+
+    def check_training_data(self, cohort: Cohort) -> None:
+        """Raise `InputError` unless every class of the model can be learnt from the cohort."""
+        labels = set(cohort.classes) & set(self.supported_classes)
+        if labels != set(self.classes):
+            raise self._other_classes(cohort.classes)
+        for label in self.classes:
+            verdicts = [(case, self.lacks_for_training(case)) for case in cohort if case.label == label]
+            if all(lack for _, lack in verdicts):
+                self._require(verdicts)
+
+    def remember(self, cohort: Cohort, *, trained: bool = True) -> None:
+        """Record images that shaped the model. A `Trainer` on our datasets does this by itself."""
+        images = SeenImages.of(cohort)
+        self._seen |= images
+        if trained:
+            self._trained_on |= images
+
+    def _require(self, verdicts: list[tuple[Case, str | None]]) -> None:
+        if lacking := [f"{case.name}: lacks {lack}" for case, lack in verdicts if lack]:
+            raise InputError(
+                f"{self.name} cannot use {len(lacking)} of these images:\n{listing(lacking, 5)}\n"
+                "Supply what they lack, in a table or beside the images, or choose a model that does "
+                "without it (`bcus models` lists what each needs)."
+            )
+
+    def _other_classes(self, labels: Iterable[str]) -> InputError:
+        return InputError(
+            f"The model's classes are {', '.join(self.classes)}, but the data has {', '.join(labels)}. "
+            "Build the model with classes=data.classes, or use data with the model's classes."
+        )
+
+    # Saving
+
+    def arguments(self, strict: bool = True) -> dict[str, Any]:
+        """The constructor's arguments as plain values. Unless `strict`, those without such a form are left out."""
+        arguments = {}
+        for name, value in self._call.items():
+            try:
+                # The starting weights may come from a private path; only whether there were any is kept.
+                arguments[name] = bool(getattr(self, name, value)) if name == "pretrained" else plain(value)
+            except TypeError as error:
+                if strict:
+                    raise InputError(
+                        f"{self.name} cannot be saved, as its argument `{name}` cannot: {error}. "
+                        "Have the constructor take plain values, and build the object inside it."
+                    ) from error
+        return arguments
+
+    def config(self, strict: bool = True) -> dict[str, Any]:
+        """All of the model that is not an array."""
+        return {
+            "library_version": __version__,
+            "model": self.name,
+            "module": type(self).__module__,
+            "classes": list(self.classes),
+            "arguments": self.arguments(strict),
+            "calibration": None if self.calibration is None else plain(self.calibration.to_dict()),
+        }
+
+    def hashes(self) -> Arrays:
+        return {"seen": self.seen.to_array(), "trained_on": self.trained_on.to_array()}
+
+    def arrays(self) -> Arrays:
+        return {**self.hashes(), **{WEIGHTS_PREFIX + name: array for name, array in self.weights().items()}}
+
+    def restore_history(self, config: Mapping[str, Any], hashes: Arrays) -> None:
+        """Take back the calibration and the images seen."""
+        if tuple(config["classes"]) != self.classes:
+            raise InputError(
+                f"The stored weights are for {', '.join(config['classes'])}, but the model's classes are "
+                f"{', '.join(self.classes)}. Build the model with the stored classes."
+            )
+        if "pretrained" in config["arguments"]:
+            self.pretrained: Any = config["arguments"]["pretrained"]
+        stored = config["calibration"]
+        self.calibration = None if stored is None else Calibration.from_dict(stored)
+        self._seen |= SeenImages.from_array(hashes["seen"])
+        self._trained_on |= SeenImages.from_array(hashes["trained_on"])
+
+    def save(self, folder: str | os.PathLike[str], notes: str = "") -> None:
+        """Write `config.json`, `model.safetensors` and a model card, to which `notes` are added."""
+        write_model(Path(folder), self.config(), self.arrays(), model_card(self, notes))
+
+
+def rebuild(config: Mapping[str, Any], arrays: Arrays) -> Any:
+    """The model that gave this `config()` and these `arrays()`."""
+    with restoring():
+        model = model_class(config["model"], config["module"])(**for_restoring(config["arguments"]))
+    model.set_weights(without_prefix(arrays, WEIGHTS_PREFIX))
+    model.restore_history(config, arrays)
+    return model
+
+
+def load(folder: str | os.PathLike[str]) -> Any:
+    """Open a saved model, or the model of a run folder. It makes no network call and runs no stored code.
+
+    A subclass of your own must be imported first.
+    """
+    return rebuild(*read_model(Path(folder)))
+
+
+def without_prefix(arrays: Arrays, prefix: str) -> Arrays:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
+def _without(cohort: Cohort, images: SeenImages) -> Cohort:
+    if not len(cohort) or not len(images):
+        return cohort
+    cohort = with_groups(cohort)
+    groups = np.array(cohort.groups)
+    known = images.contains(np.stack([survey(case).hash for case in cohort]))
+    return cohort.select(np.flatnonzero(~np.isin(groups, groups[known])))
