@@ -1,0 +1,56 @@
+"""Choosing the device and the precision."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from bcus_zoo.errors import InputError
+
+MOST_WORKERS = 8
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: str
+    bf16: bool
+
+    def __str__(self) -> str:
+        return f"{self.device}, {'bf16' if self.bf16 else 'fp32'}"
+
+    @property
+    def workers(self) -> int:
+        """Loader processes. On a CPU they would only take cores from the model."""
+        return 0 if self.device == "cpu" else min(MOST_WORKERS, (os.cpu_count() or 1) - 1)
+
+    def trainer_options(self) -> dict[str, Any]:
+        return {"accelerator": self.device, "devices": 1, "precision": "bf16-mixed" if self.bf16 else "32-true"}
+
+    @contextmanager
+    def running(self, network: Any) -> Iterator[None]:
+        """Put a network on the device, for predictions inside the block."""
+        network.to(self.device, memory_format=torch.channels_last)
+        with torch.autocast(self.device, torch.bfloat16, enabled=self.bf16):
+            yield
+
+
+def pick_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    present = [name for name, there in available.items() if there]
+    device = present[0] if device == "auto" else device
+    if device not in present:
+        raise InputError(f'There is no device "{device}" here. Choose auto or {" or ".join(present)}.')
+    if str(precision) not in ("auto", "32", "bf16"):
+        raise InputError(f'There is no precision "{precision}". Choose auto, 32 or bf16.')
+    return Hardware(device, _has_bf16(device) if precision == "auto" else precision == "bf16")
+
+
+def _has_bf16(device: str) -> bool:
+    """Real instructions only: emulated bf16 is far slower than fp32."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    abilities = torch.cpu.get_capabilities()
+    return device == "cpu" and bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))

@@ -1,0 +1,95 @@
+"""Training a network, and its teacher first if it has one, so that a killed run can go on."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import lightning as L
+import torch
+from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+
+from bcus_zoo.cohorts.splits import Split
+from bcus_zoo.datamodules.samples import SampleCache
+from bcus_zoo.datamodules.ultrasound import UltrasoundDataModule
+from bcus_zoo.models.base import UltrasoundModule
+from bcus_zoo.models.registry import model_class
+from bcus_zoo.workflows.callbacks import History, Reseed
+from bcus_zoo.workflows.hardware import pick_hardware
+from bcus_zoo.workflows.plan import TEACHER, Plan, build
+from bcus_zoo.workflows.recipes import Recipe
+
+log = logging.getLogger("bcus_zoo")
+
+
+class NetworkFitter:
+    """Fits a plan to one split after another, resizing each image once for all of them."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.hardware = pick_hardware(plan.training.device, plan.training.precision)
+        self.cache = SampleCache()
+
+    def build(self, split: Split) -> list[tuple[str, Any, Recipe]]:
+        """The stages in order, as name, model and recipe. All are built first, so that none fails late."""
+        recipe, classes = self.plan.recipe, split.cohort.classes
+        with _seeded(self.plan.training.seed):
+            if recipe.teacher is None:
+                return [("model", build(self.plan.model, recipe, classes), recipe)]
+            teacher = build(model_class(TEACHER), recipe.teacher, classes)
+            student = build(self.plan.model, recipe, classes, teacher)
+        stages = [("teacher", teacher, recipe.teacher), ("student", student, recipe)]
+        return stages if student.distils else stages[1:]
+
+    def fit(self, stage: str, model: UltrasoundModule, recipe: Recipe, split: Split, work: Path) -> list[Any]:
+        """Train one stage, or go on with it, and leave the model at its best epoch. Returns the history."""
+        training, folder = self.plan.training, work / stage
+        data = UltrasoundDataModule(
+            split,
+            recipe.batch_size,
+            augment=recipe.augment,
+            balance=recipe.balance,
+            num_workers=self.hardware.workers if training.workers is None else training.workers,
+            cache=self.cache,
+        )
+        watch: dict[str, Any] = {"monitor": recipe.monitor, "mode": "min" if "loss" in recipe.monitor else "max"}
+        saving: dict[str, Any] = {"enable_version_counter": False, "save_on_train_epoch_end": True}
+        history = History(stage)
+        callbacks: list[L.Callback] = [
+            Reseed(training.seed),
+            history,
+            ModelCheckpoint(folder, "best", save_weights_only=True, **watch, **saving),
+            ModelCheckpoint(folder, "latest", **saving),
+        ]
+        if recipe.patience:
+            callbacks.append(EarlyStopping(patience=recipe.patience, check_on_train_epoch_end=True, **watch))
+        trainer = L.Trainer(
+            max_epochs=recipe.epochs,
+            callbacks=callbacks,
+            logger=False,
+            enable_model_summary=False,
+            enable_progress_bar=sys.stdout.isatty(),
+            num_sanity_val_steps=0,
+            **self.hardware.trainer_options(),
+        )
+        latest = folder / "latest.ckpt"
+        verb = "Resuming" if latest.exists() else "Training"
+        log.info("%s the %s: up to %d epochs on %s.", verb, stage, recipe.epochs, self.hardware)
+        model.to(memory_format=torch.channels_last)
+        with _seeded(training.seed):
+            trainer.fit(model, data, ckpt_path=latest if latest.exists() else None, weights_only=True)
+        best = torch.load(folder / "best.ckpt", map_location="cpu", weights_only=True)
+        model.load_state_dict(best["state_dict"])
+        log.info("Keeping epoch %d of the %s, by %s.", best["epoch"] + 1, stage, recipe.monitor)
+        model.eval().trainer = None  # the Trainer would keep the optimiser's state and the data alive
+        return history.rows
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Seed torch for a while, and give the caller's random state back."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        yield

@@ -1,0 +1,57 @@
+"""Scoring labelled cases with a model, and writing the result down."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bcus_zoo.cohorts.case import Case
+from bcus_zoo.cohorts.cohort import Cohort, Problem
+from bcus_zoo.evaluation.evaluation import Evaluation
+from bcus_zoo.evaluation.predictions import Predictions
+from bcus_zoo.models.zoo_model import ZooModel
+from bcus_zoo.workflows.folders import REPORT
+from bcus_zoo.workflows.plan import is_network
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run: its folder, its model, the test predictions and their figures."""
+
+    folder: Path
+    model: Any
+    predictions: Predictions
+    metrics: Evaluation
+
+    @property
+    def report(self) -> Path:
+        return self.folder / REPORT
+
+
+@contextmanager
+def running(model: ZooModel, device: str = "auto", precision: str = "auto") -> Iterator[None]:
+    """Inside the block the model predicts on the best hardware at hand, or on the one named."""
+    with ExitStack() as placed:
+        for member in filter(is_network, getattr(model, "members", [model])):
+            from bcus_zoo.workflows.hardware import pick_hardware
+
+            placed.enter_context(pick_hardware(device, precision).running(member))
+        yield
+
+
+def with_exclusions(cohort: Cohort, model: ZooModel) -> Cohort:
+    """The cohort, with a problem on record for each case that the model cannot use."""
+    problems = [
+        Problem(case.name, f"lacks {lack}", f"{case.name} is left out: it lacks {lack}.", excluded=True)
+        for case in cohort
+        if (lack := model.lacks(case))
+    ]
+    return Cohort(cohort, [*cohort.problems, *problems], cohort.groups)
+
+
+def heatmap_of(models: Sequence[Any], model_of: Callable[[Case], int] = lambda case: 0) -> Any:
+    """A function from a case to its Grad-CAM, where the models have one."""
+    if not all(is_network(member) for model in models for member in getattr(model, "members", [model])):
+        return None
+    return lambda case: models[model_of(case)].grad_cam(case) if case.has_image else None
