@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from bcus_zoo.models.slic_svm import recommended as slic_svm
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -88,5 +90,17 @@ ZOO = {
         default=_detection(192, 20),
         paper=Recipe(epochs=100, balance=False, monitor="val_loss", patience=10),
         gpu=_detection(384, 40),
+    ),
+    "slic-svm": Entry(
+        "A region grown over superpixels from one point, its features and an SVM",
+        needs=("labels, clicks, boxes or masks", "a click, a box or a mask"),
+        default=Recipe(slic_svm.EXTRACTOR | slic_svm.CLASSIFIER),
+        paper=Recipe(),
+    ),
+    "shape-svm": Entry(
+        "The drawn mask's shape and a linear SVM; EfficientDet's comparator",
+        needs=("labels, masks", "the mask"),
+        default=Recipe(),
+        paper=Recipe(),
     ),
 }
