@@ -12,7 +12,7 @@ from pydicom.pixels import apply_color_lut, apply_modality_lut, get_decoder, pix
 from bcus_zoo.errors import InputError
 from bcus_zoo.io import lossless_jpeg
 from bcus_zoo.io.depth import to_eight_bits
-from bcus_zoo.io.formats import Header, check_limits, chosen_frame, decoding
+from bcus_zoo.io.formats import Header, NoPictureError, check_limits, chosen_frame, decoding
 from bcus_zoo.io.geometry import Pixels, Rect
 
 # Codes of the US Region Calibration module (DICOM PS3.3, C.8.5.5).
@@ -22,10 +22,6 @@ _CORNERS = ("RegionLocationMinX0", "RegionLocationMinY0", "RegionLocationMaxX1",
 
 for _syntax in lossless_jpeg.DECODER_DEPENDENCIES:
     get_decoder(_syntax).add_plugin("bcus_zoo", (lossless_jpeg.__name__, "decode_frame"))
-
-
-class NoPictureError(InputError):
-    """A DICOM file of another kind, such as a report or a directory."""
 
 
 def read_dicom_header(path: Path) -> Header:

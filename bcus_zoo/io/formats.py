@@ -22,6 +22,10 @@ _SIGNATURES = {
 }
 
 
+class NoPictureError(InputError):
+    """A DICOM file of another kind, such as a report or a directory."""
+
+
 class Header(NamedTuple):
     """What a file says of itself, without decoding it.
 

@@ -1,0 +1,129 @@
+"""A user's CSV or XLSX table, with a row for each image."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from bcus_zoo.cohorts.case import Case, part_named
+from bcus_zoo.cohorts.layouts.annotated import Annotations
+from bcus_zoo.cohorts.layouts.columns import its_columns
+from bcus_zoo.cohorts.layouts.companions import Companions, find_companions
+from bcus_zoo.cohorts.layouts.folders import (
+    cases_in_folders,
+    class_of_folder,
+    note_patient_folders,
+    place_of,
+    with_companions,
+)
+from bcus_zoo.cohorts.layouts.listing import Listing, absolute, list_files
+from bcus_zoo.cohorts.layouts.names import folder_meaning, key_of
+from bcus_zoo.cohorts.layouts.reading import SKIP, Reading
+from bcus_zoo.cohorts.layouts.rows import RowReader
+from bcus_zoo.errors import InputError
+from bcus_zoo.io.masks import looks_like_mask
+from bcus_zoo.io.tables import Table
+
+
+def read_user_table(table: Table, reading: Reading, listing: Listing | None = None) -> list[Case]:
+    """The table's cases. `listing` is the folder that the table was found in, if the user named a folder."""
+    folder = absolute(reading.options.images or (listing.root if listing else table.path.parent))
+    rows = RowReader(table, folder, reading)
+    cases = rows.cases()
+    if not cases:
+        return []
+    whole_folder = listing is not None
+    if listing is None or not all(listing.root in _path(case).parents for case in cases):
+        listing = _surroundings(folder, [_path(case) for case in cases], reading)
+    root = listing.root
+    cases = _without_masks([replace(case, name=_name(_path(case), root)) for case in cases], reading)
+
+    claimed = frozenset(
+        file for case in cases for file in (*(case.masks or ()), case.elastogram) if isinstance(file, Path)
+    )
+    listed = {case.name: _path(case) for case in cases if case.has_image}
+    found = find_companions(listing, reading, listed, claimed)
+    annotations = Annotations(listing, found.scans, reading)
+    # Where the table has a column, an empty cell means that there is no such file.
+    if "mask" in rows.roles and reading.options.masks is None:
+        found.masks.clear()
+    if "elastogram" in rows.roles and reading.options.elastograms is None:
+        found.elastograms.clear()
+    cases = [annotations.added_to(with_companions(case, found)) for case in _placed(cases, rows, root)]
+    if reading.labelled and (bare := next((case for case in cases if case.label is None), None)):
+        raise InputError(
+            f"{table.path} has no label column, and {bare.name} is in no class folder. {its_columns(table)} "
+            "Name it with --column label=NAME."
+        )
+
+    unlisted = {name: path for name, path in found.scans.items() if name not in listed}
+    if whole_folder and not reading.labelled:
+        cases += cases_in_folders(Companions(unlisted, found.masks, found.elastograms), root, reading)
+    else:
+        reading.unlisted |= {path: name for name, path in (unlisted | found.lone_elastograms).items()}
+    if "patient" not in rows.roles:
+        note_patient_folders(cases, root, reading)
+    return cases
+
+
+def _placed(cases: list[Case], rows: RowReader, root: Path) -> list[Case]:
+    """With the label and part that the folders give, where the table has no such column."""
+    places = [place_of(case.name, root, rows.reading) for case in cases]
+    split_by_folder = "split" not in (*rows.roles, *rows.reading.options.columns) and all(
+        p.part for p in places
+    )
+    # Folds count from 1 here, and from 0 in scikit-learn.
+    shift = any(case.fold == 0 for case in cases)
+    placed = []
+    for case, place in zip(cases, places, strict=True):
+        label = case.label if "label" in rows.roles else place.label
+        if label == SKIP:
+            rows.reading.skipped(case.name)
+            continue
+        if place.label not in (None, SKIP, label) and label:
+            message = f"{case.name} is {label} in {rows.table.path}, but its folder says {place.label}."
+            rows.reading.note(case.name, "table and folder disagree", f"{message} The table is followed.")
+        fold = None if case.fold is None else case.fold + shift
+        placed.append(
+            replace(case, label=label, part=place.part if split_by_folder else case.part, fold=fold)
+        )
+    return placed
+
+
+def _without_masks(cases: list[Case], reading: Reading) -> list[Case]:
+    """A table made by listing a folder has rows for the masks in it too."""
+    kept = []
+    for case in cases:
+        if key_of(case.name).role == "mask" and looks_like_mask(_path(case)):
+            reading.note(case.name, "mask listed as an image", f"{case.image} is a mask.", excluded=True)
+        else:
+            kept.append(case)
+    return kept
+
+
+def _surroundings(folder: Path, images: list[Path], reading: Reading) -> Listing:
+    """The folders with the images and those that go with them. A table may lie in a huge folder."""
+
+    def is_explained(name: str) -> bool:
+        meaning, role = folder_meaning(name)
+        return role != "scan" or not meaning or bool(class_of_folder(name, reading) or part_named(meaning))
+
+    parents = {image.parent for image in images}
+    if not all(parent.is_relative_to(folder) for parent in parents):
+        if len({parent.anchor for parent in parents}) > 1:
+            raise InputError(
+                "The table's images lie on several drives. Make a table for each, and give both."
+            )
+        folder = Path(os.path.commonpath(list(parents)))
+        while folder.name and is_explained(folder.name):
+            folder = folder.parent
+    used = {_name(image, folder).partition("/")[0] for image in images}
+    return list_files(folder, lambda name: name in used or folder_meaning(name)[1] != "scan")
+
+
+def _path(case: Case) -> Path:
+    assert isinstance(case.image, Path)
+    return case.image
+
+
+def _name(path: Path, root: Path) -> str:
+    return path.relative_to(root).as_posix()
