@@ -12,6 +12,7 @@ from bcus_zoo.cohorts.fingerprint import Fingerprint
 
 LEAST_LIKENESS = 0.35  # neighbouring frames reach this; unrelated scans stay under 0.25
 CLEAR_LIKENESS = 0.6
+CERTAIN_LIKENESS = 0.85
 MOST_MARKED_VERSIONS = 3
 
 
@@ -52,7 +53,7 @@ def _link(fingerprints: Sequence[Fingerprint]) -> list[tuple[int, int]]:
         if linked.connected(*pair):
             continue
         found = verify(candidate, fingerprints)
-        if found.score >= CLEAR_LIKENESS and not found.patchy:
+        if found.score >= (CERTAIN_LIKENESS if found.patchy else CLEAR_LIKENESS):
             linked.merge(*pair)
             links.append(pair)
         elif found.score >= LEAST_LIKENESS or found.patchy:

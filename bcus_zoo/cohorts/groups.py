@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from bcus_zoo.cohorts.case import Case
@@ -10,18 +11,22 @@ from bcus_zoo.cohorts.duplicates import connected, find_copies
 from bcus_zoo.cohorts.survey import check_cohort, survey
 
 
-def with_groups(cohort: Cohort) -> Cohort:
+def with_groups(cohort: Cohort, copies: Sequence[tuple[int, int]] | None = None) -> Cohort:
     """The cohort with `groups` filled: a patient's images, joined with every copy of any of them.
 
     An id is a digest of its group's first patient id or image name, so the order of the cases has no effect.
+    `copies` takes the result of `copy_pairs`, if that is already known.
     """
     if cohort.groups is not None:
         return cohort
-    links = copy_pairs(cohort)
+    links = copy_pairs(cohort) if copies is None else list(copies)
     keys = [_identity(case) for case in cohort]
     by_key = defaultdict(list)
     for position, key in enumerate(keys):
         by_key[key].append(position)
+        # The frames of a loop are one examination, however far the probe has moved.
+        if cohort[position].frame is not None and isinstance(cohort[position].image, Path):
+            by_key[f"loop {cohort[position].image}"].append(position)
     links += [(first, other) for first, *others in by_key.values() for other in others]
 
     groups = [""] * len(cohort)

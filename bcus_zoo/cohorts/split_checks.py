@@ -37,15 +37,16 @@ def require_classes(cohort: Cohort, classes: Sequence[str], where: str) -> None:
 def require_spread(cohort: Cohort, parts: Sequence[object], count: int, what: str, way_out: str) -> None:
     """Raises unless each class reached all `count` parts. The cohort has its groups."""
     reached = Counter(label for label, _ in {(c.label, part) for c, part in zip(cohort, parts, strict=True)})
-    for label in cohort.classes:
-        if reached[label] < count:
-            members = cohort.select(i for i, case in enumerate(cohort) if case.label == label)
-            raise InputError(
-                f"The class {label} is too small to split into {what} with every class in each: its "
-                f"{len(members)} image(s) come from {len(set(members.groups or ()))} separate patient(s), "
-                f"counting copies of a picture as one.\n{listing([case.name for case in members], 5)}\n"
-                f"Add {label} images from more patients, leave that class out of the data, or {way_out}."
-            )
+    if all(reached[label] == count for label in cohort.classes):
+        return
+    by_class = [cohort.select(i for i, c in enumerate(cohort) if c.label == name) for name in cohort.classes]
+    rarest = min(by_class, key=lambda members: len(set(members.groups or ())))
+    raise InputError(
+        f"The class {rarest.classes[0]} is too small to split into {what} with every class in each: its "
+        f"{len(rarest)} image(s) come from {len(set(rarest.groups or ()))} separate patient(s), "
+        f"counting copies of a picture as one.\n{listing([case.name for case in rarest], 5)}\n"
+        f"Add {rarest.classes[0]} images from more patients, leave that class out of the data, or {way_out}."
+    )
 
 
 def find_leaks(cohort: Cohort, sides: Sequence[str | None]) -> list[str]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from bcus_zoo.cohorts.case import PARTS
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.cohorts.dealing import deal
 from bcus_zoo.cohorts.folds import assign_folds
@@ -24,7 +25,7 @@ from bcus_zoo.errors import InputError, listing
 if TYPE_CHECKING:
     import pandas as pd
 
-PARTS = {"train": "training", "val": "validation", "test": "test"}
+IN_WORDS = {"train": "training", "val": "validation", "test": "test"}
 EXCLUDED = "excluded"
 
 
@@ -94,7 +95,6 @@ def split_cohort(
         method = f"A random split (seed {seed}), stratified by class, with {_shares_in_words(wanted)}."
         return Split(cohort, parts, f"{method} {grouping_rule(cohort)}")
 
-    _check_parts(cohort, given, tuple(PARTS), "The split that came with the data")
     leaks = require_no_leaks(cohort, given, "The split that came with the data", allow_leaks)
     method = "The split that came with the data."
     groups = cohort.groups or ()
@@ -163,7 +163,7 @@ def read_splits(run_folder: str | Path, cohort: Cohort, *, allow_leaks: bool = F
     path = Path(run_folder) if Path(run_folder).is_file() else Path(run_folder) / "split.csv"
     if not path.is_file():
         raise InputError(f"{path} does not exist. Give a folder written by bcus train or bcus crossval.")
-    table = read_written_csv(path).fillna("").astype(str)
+    table = read_written_csv(path)
     if not {"image", "part"} <= set(table.columns) or table.empty:
         raise InputError(f"{path} has no rows with image and part columns. Give a run's own split.csv.")
     require_two_classes(cohort)
@@ -204,7 +204,7 @@ def _carve(
     shares = {"train": 1 - sum(wanted.values())} | {part: share for part, share in wanted.items() if share}
     names = list(shares)
     dealt = deal([case.label for case in pool], pool.groups or (), list(shares.values()), seed)
-    what = f"the {' and '.join(PARTS[name] for name in names)} parts{of}"
+    what = f"{len(names)} parts{of} ({', '.join(IN_WORDS[name] for name in names)})"
     require_spread(pool, dealt.tolist(), len(names), what, "supply a split of your own")
     moved = {position: names[part] for position, part in zip(positions, dealt, strict=True)}
     return tuple(moved.get(position, part) for position, part in enumerate(parts))
@@ -221,14 +221,10 @@ def _parts_by_name(cohort: Cohort, images: list[str], parts: list[str], what: st
             f"{what} is for other images than these:\n{listing(faults)}\n"
             "Give the data of that run, or leave out --split to draw a new split."
         )
-    found = tuple(recorded[case.name] for case in cohort)
-    _check_parts(cohort, found, (*PARTS, EXCLUDED), what)
-    return found
-
-
-def _check_parts(cohort: Cohort, parts: Sequence[str | None], valid: tuple[str, ...], what: str) -> None:
-    if odd := [f'{c.name}: "{p}"' for c, p in zip(cohort, parts, strict=True) if p not in (*valid, None)]:
+    valid = (*PARTS, EXCLUDED)
+    if odd := [f'{name}: "{part}"' for name, part in recorded.items() if part not in valid]:
         raise InputError(f"{what} has unknown parts:\n{listing(odd)}\nUse one of {', '.join(valid)}.")
+    return tuple(recorded[case.name] for case in cohort)
 
 
 def _check_shares(validation: float, test: float) -> None:
@@ -240,4 +236,4 @@ def _check_shares(validation: float, test: float) -> None:
 
 
 def _shares_in_words(wanted: dict[str, float]) -> str:
-    return " and ".join(f"{share:.0%} set aside for {PARTS[part]}" for part, share in wanted.items())
+    return " and ".join(f"{share:.0%} set aside for {IN_WORDS[part]}" for part, share in wanted.items())

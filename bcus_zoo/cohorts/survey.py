@@ -15,6 +15,7 @@ from bcus_zoo.cohorts.loading import load_case, map_cases
 from bcus_zoo.errors import InputError, listing
 from bcus_zoo.io.formats import file_format
 from bcus_zoo.io.geometry import Rect
+from bcus_zoo.io.scan_area import is_dual_panel
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Survey:
         format: `PNG`, `JPEG`, `BMP`, `TIFF`, `DICOM` or `array`.
         fingerprint: For finding copies.
         lesion_share: The share of the scan area that the masks cover; `None` without a usable mask.
+        dual_panel: Whether the scan area seems to hold two panels.
         fault: Why the masks or the elastogram cannot be used, if so.
     """
 
@@ -35,6 +37,7 @@ class Survey:
     format: str
     fingerprint: Fingerprint
     lesion_share: float | None
+    dual_panel: bool
     fault: str | None
 
     @property
@@ -75,15 +78,25 @@ def _try_survey(case: Case) -> str | None:
     try:
         survey(case)
     except InputError as error:
-        return str(error)
+        return _naming(case, error)
     return None
+
+
+def _naming(case: Case, error: InputError) -> str:
+    """A message about an array or a mask does not say whose it is."""
+    return (
+        str(error)
+        if str(error).startswith(str(case.image if isinstance(case.image, Path) else case.name))
+        else f"{case.name}: {error}"
+    )
 
 
 def _read(case: Case) -> Survey:
     try:
         loaded, fault = load_case(case, elastogram=case.elastogram is not None), None
     except InputError as error:
-        loaded, fault = load_case(case, annotations=False), str(error)
+        loaded, fault = load_case(case, annotations=False), _naming(case, error)
     kind = file_format(case.image) if isinstance(case.image, Path) else None
     share = None if fault or loaded.mask is None else np.count_nonzero(loaded.mask) / loaded.mask.size
-    return Survey(loaded.size, loaded.area, kind or "array", Fingerprint.of(loaded.pixels), share, fault)
+    fingerprint, dual = Fingerprint.of(loaded.pixels), is_dual_panel(loaded.pixels)
+    return Survey(loaded.size, loaded.area, kind or "array", fingerprint, share, dual, fault)
