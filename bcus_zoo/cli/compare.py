@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from bcus_zoo.cli.data_options import _pairs
 from bcus_zoo.errors import InputError
 
 
@@ -26,9 +27,15 @@ def compare(
     ] = None,
     resamples: Annotated[int, typer.Option(help="Bootstrap resamples.")] = 2000,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the resamples.")] = 0,
-    encoding: Annotated[
-        str | None, typer.Option(help="The encoding of a table of scores, if not UTF-8.")
+    label: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT=CLASS", help="What a label in a table of scores means, such as 0=benign."),
     ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ROLE=NAME", help="Its column for a role, such as score=output."),
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(help="Its encoding, if not UTF-8.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Test whether one run beats another on the same cases."""
@@ -36,7 +43,8 @@ def compare(
         raise InputError("Give --against or --reference, not both.")
     if len(runs) != 2 and not (against or reference):
         raise InputError(
-            f"Give two runs to compare, not {len(runs)}. To test repeats, add --against RUN or --reference auc=0.913."
+            f"Give two runs to compare, not {len(runs)}. To test repeats, "
+            "add --against RUN or --reference auc=0.913."
         )
     figures = dict(map(_figure, reference or ()))
 
@@ -46,7 +54,11 @@ def compare(
     from bcus_zoo.evaluation.repeats import compare_repeats
 
     paths = [*runs, *(against or ())]
-    loaded, names = [load_run(path, encoding) for path in paths], [str(path) for path in paths]
+    reading = {"labels": _pairs("labels", label or []), "columns": _pairs("columns", column or [])}
+    loaded, names = (
+        [load_run(path, encoding=encoding, **reading) for path in paths],
+        [str(path) for path in paths],
+    )
     result: Figures
     if against or reference:
         result = compare_repeats(loaded[: len(runs)], figures or loaded[len(runs) :], names=names)

@@ -20,7 +20,7 @@ _CATEGORY = re.compile(r"(?:bi\W?rads|category)?\W*([0-6])(?:[.,]0)?\W?([abc])?"
 
 
 def category(text: str) -> str | None:
-    """ "4a" from "4A", "4 a" or "BI-RADS 4a"; `None` from anything else."""
+    """The category in text such as 4A, 4 a or BI-RADS 4a; `None` for anything else."""
     match = _CATEGORY.fullmatch(text.strip())
     return match[1] + (match[2] or "").lower() if match else None
 
@@ -38,7 +38,7 @@ def birads_ranks(predictions: Predictions) -> NDArray[np.float64] | None:
 
 
 def against_radiologists(ranks: NDArray[np.float64], images: Sample, bootstrap: Bootstrap) -> dict[str, Any]:
-    """Both AUCs and their difference on the images that have a reading, and each category's operating point."""
+    """Both AUCs and their difference on the images with a reading, and each category's operating point."""
     read = ~np.isnan(ranks)
     ranks, sample = ranks[read], images.select(read)
     positive, units = sample.is_positive, sample.units
@@ -56,7 +56,7 @@ def against_radiologists(ranks: NDArray[np.float64], images: Sample, bootstrap: 
         return {"auc": model.auc(weights) - radiologists.auc(weights)}
 
     resampled = bootstrap.run(difference, units)
-    size = min(effective_size(units[positive]), effective_size(units[~positive]))
+    size = effective_size(units)
     subdivided = np.isin(ranks, [RANKS["4a"], RANKS["4c"]]).any()
     names = {rank: name for name, rank in RANKS.items() if subdivided or name != "4b"}
     return result | {

@@ -23,7 +23,7 @@ UNCHANGED: Line = (1.0, 0.0)
 
 @dataclass(frozen=True)
 class Calibration:
-    """Platt scaling of the positive class against the rest, which leaves its ranking and its AUC as they were.
+    """Platt scaling of the positive class against the rest, which keeps its ranking and so its AUC.
 
     Attributes:
         classes: The model's classes.
@@ -68,7 +68,10 @@ class Calibration:
             f"An image is called {positive} from a probability of {self.threshold:.3g}"
         )
         if target is None:
-            return f"{start}, the share of {positive} images there, which weighs sensitivity and specificity equally."
+            return (
+                f"{start}, the share of {positive} images there, "
+                "which weighs sensitivity and specificity equally."
+            )
         aim = f"{start}, chosen for a sensitivity of at least {target:g} on new cases"
         if self.guaranteed:
             return f"{aim} from the same source, with {CONFIDENCE:.0%} confidence."
@@ -95,15 +98,16 @@ def check_target(target_sensitivity: float | None) -> None:
     """Refuses an impossible target; call it before training, not after."""
     if target_sensitivity is not None and not 0 < target_sensitivity < 1:
         raise InputError(
-            f"A target sensitivity of {target_sensitivity:g} cannot be met. Give a share above 0 and below 1, such as 0.95."
+            f"A target sensitivity of {target_sensitivity:g} cannot be met. "
+            "Give a share above 0 and below 1, such as 0.95."
         )
 
 
 def fit_calibration(predictions: Predictions, *, target_sensitivity: float | None = None) -> Calibration:
     """Fits on a model's uncalibrated, labelled predictions for validation data.
 
-    Without a target the threshold is the positive class's share of the images. On calibrated probabilities that
-    gives the best balanced accuracy, and it is far steadier than a search for the best point of a small ROC curve.
+    Without a target the threshold is the positive class's share of the images. On calibrated
+    probabilities that gives the best balanced accuracy, with no search along a small, noisy ROC curve.
     """
     # SciPy takes half a second to import, which loading a model and predicting need not pay.
     from bcus_zoo.evaluation.operating_point import threshold_for
@@ -117,7 +121,8 @@ def fit_calibration(predictions: Predictions, *, target_sensitivity: float | Non
     if is_positive.all() or not is_positive.any():
         raise InputError(
             f"Calibration needs {predictions.positive} images and others, but "
-            f"{'all' if is_positive.any() else 'none'} of these {len(sample)} are {predictions.positive}. Add both kinds."
+            f"{'all' if is_positive.any() else 'none'} of these {len(sample)} are "
+            f"{predictions.positive}. Add both kinds."
         )
     logits = _logit(sample.probabilities, [positive], others, np)
     line = _fit_line(logits, is_positive, sample.units)
@@ -144,10 +149,10 @@ def _fit_line(logits: NDArray[np.float64], outcome: NDArray[np.bool_], units: ND
     from scipy.optimize import minimize
     from scipy.special import expit
 
-    # Platt's targets stop short of 0 and 1, by as much as this few patients leave in doubt.
-    positives, negatives = len(set(units[outcome])), len(set(units[~outcome]))
+    # Platt's targets stop short of 0 and 1, so that a separable set cannot make the model certain.
+    positives, negatives = outcome.sum(), (~outcome).sum()
     targets = np.where(outcome, (positives + 1) / (positives + 2), 1 / (negatives + 2))
-    weight = len(set(units)) / len(units)
+    weight = len(set(units)) / len(units)  # against the prior, a patient counts once
     precision = np.array([LOG_SLOPE_SD, INTERCEPT_SD]) ** -2.0
 
     def loss(parameters: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bcus_zoo.evaluation.delong import delong
 from bcus_zoo.evaluation.difference import no_difference, paired_difference, show_p
 from bcus_zoo.evaluation.estimate import counted, show
-from bcus_zoo.evaluation.evaluate import left_out_notes
+from bcus_zoo.evaluation.evaluate import opening_notes
 from bcus_zoo.evaluation.evaluation import LEVELS, Figures, aligned
 from bcus_zoo.evaluation.metrics import TITLES, Metrics
 from bcus_zoo.evaluation.pairing import Run, line_up, load_run
@@ -32,7 +32,7 @@ _COUNTS = ("accuracy", "sensitivity", "specificity")
 
 
 class Comparison(Figures):
-    """`comparison["image"]["auc"]` has `first`, `second`, their difference as `value`, `low`, `high`, and `p`."""
+    """`comparison["image"]["auc"]` has `first` and `second`, and `value`, `low`, `high` and `p`."""
 
     def _lines(self) -> list[str]:
         lines = [
@@ -92,7 +92,7 @@ def compare(
     result["delong"] = _delong(patients)
     result["verdict"] = _verdict(result["image"]["auc"])
     notes = [
-        *left_out_notes(left_out),
+        *opening_notes(runs[0], left_out),
         patient_rule(runs[0]),
         *(class_rule(run.classes, classes) for run in runs),
     ]
@@ -102,10 +102,12 @@ def compare(
         )
     if (runs[0].threshold is None) != (runs[1].threshold is None):
         notes.append(
-            "Only one run has a threshold. Accuracy, sensitivity, specificity and F1 depend on that; the AUC does not."
+            "Only one run has a threshold. Accuracy, sensitivity, specificity and F1 depend on that; "
+            "the AUC does not."
         )
     notes.append(
-        f"Intervals come from resampling {counted(images[0].unit_count, 'group')}. They compare these two trained models, "
+        f"Intervals come from resampling {counted(images[0].unit_count, 'group')}. "
+        "They compare these two trained models, "
         "and leave out the variation between training runs. The p-values are not adjusted for their number."
     )
     return Comparison(result | {"notes": [note for note in dict.fromkeys(notes) if note]})
@@ -125,7 +127,7 @@ def _differences(samples: list[Sample], bootstrap: Bootstrap) -> dict[str, Any]:
             found[name] = {"first": None, "second": None} | no_difference(metrics[0].why_undefined(name))
             continue
         draws = np.subtract(*resampled.draws[name])
-        size = min(each.size(name) for each in metrics)
+        size = metrics[0].size(name if name in _COUNTS else "accuracy")
         difference = paired_difference(first - second, draws, size, counts=name in _COUNTS)
         found[name] = {"first": float(first), "second": float(second)} | difference
     return found
@@ -142,4 +144,7 @@ def _verdict(auc: dict[str, Any]) -> str:
         return f"The difference in AUC is {show(auc)}."
     if auc["low"] <= 0 <= auc["high"]:
         return f"Neither AUC is clearly higher: the first minus the second is {show(auc)}."
-    return f"The {'first' if auc['value'] > 0 else 'second'} has the higher AUC: the first minus the second is {show(auc)}."
+    return (
+        f"The {'first' if auc['value'] > 0 else 'second'} has the higher AUC: "
+        f"the first minus the second is {show(auc)}."
+    )

@@ -15,7 +15,7 @@ from bcus_zoo.evaluation.evaluation import Evaluation
 from bcus_zoo.evaluation.localisation import measure_localisation
 from bcus_zoo.evaluation.metrics import ALIASES, measure
 from bcus_zoo.evaluation.papers import paper_summaries
-from bcus_zoo.evaluation.predictions import Predictions, Text
+from bcus_zoo.evaluation.predictions import SIMULATED, Predictions, Text
 from bcus_zoo.evaluation.resampling import Bootstrap
 from bcus_zoo.evaluation.sample import (
     Sample,
@@ -62,7 +62,12 @@ def evaluate(
         return _figures(chosen, by_image(chosen, classes), by_patient(chosen, classes), bootstrap)
 
     result = _figures(kept, images, patients, bootstrap)
-    result |= {"classes": list(classes), "positive": classes[images.positive], "given": kept.given}
+    result |= {
+        "classes": list(classes),
+        "positive": classes[images.positive],
+        "given": kept.given,
+        "simulated": kept.simulated,
+    }
     result["confusion"] = {
         "image": _confusion(images.truth, kept.predicted, classes, kept.classes),
         "patient": patients
@@ -112,7 +117,8 @@ def scorable_rows(predictions: Predictions) -> tuple[NDArray[np.bool_], dict[str
     usable = ~related & (predictions.labels != "")
     if not usable.any():
         raise InputError(
-            f"The model was trained or calibrated on all {len(predictions)} images, or on others of their patients, "
+            f"The model was trained or calibrated on all {len(predictions)} images, "
+            "or on others of their patients, "
             "so a score on them would say nothing about new cases. Evaluate it on other data."
         )
     reasons = {
@@ -123,8 +129,11 @@ def scorable_rows(predictions: Predictions) -> tuple[NDArray[np.bool_], dict[str
     return usable, {reason: int(rows.sum()) for reason, rows in reasons.items() if rows.any()}
 
 
-def left_out_notes(left_out: dict[str, int]) -> list[str]:
-    return [f"Not scored: {counted(count, 'image')} ({reason})." for reason, count in left_out.items()]
+def opening_notes(predictions: Predictions, left_out: dict[str, int]) -> list[str]:
+    """What every result must say first."""
+    return [SIMULATED] * predictions.simulated + [
+        f"Not scored: {counted(count, 'image')} ({reason})." for reason, count in left_out.items()
+    ]
 
 
 def in_natural_order(values: Iterable[str]) -> list[str]:
@@ -203,12 +212,13 @@ def _common_values(values: Text) -> Text:
 
 
 def _notes(kept: Predictions, images: Sample, left_out: dict[str, int]) -> list[str]:
-    notes = [*left_out_notes(left_out), patient_rule(kept)]
+    notes = [*opening_notes(kept, left_out), patient_rule(kept)]
     if rule := class_rule(kept.classes, images.classes):
         notes.append(rule)
     if len(images.classes) == 3:
         notes.append(
-            "Accuracy and balanced accuracy are over all three classes. Other figures are for malignant against "
+            "Accuracy and balanced accuracy are over all three classes. "
+            "Other figures are for malignant against "
             "the rest, unless they name a class or say macro."
         )
     elif "malignant" not in images.classes:
@@ -218,6 +228,7 @@ def _notes(kept: Predictions, images: Sample, left_out: dict[str, int]) -> list[
     for index, name in enumerate(images.classes):
         if 0 < (count := images.select(images.truth == index).unit_count) < FEW_CASES:
             notes.append(
-                f"The {name} class has only {counted(count, 'independent case')}: read the intervals, not the values."
+                f"The {name} class has only {counted(count, 'independent case')}: read the intervals, "
+                "not the values."
             )
     return notes

@@ -64,10 +64,9 @@ class Evaluation(Figures):
         """Those that have figures."""
         return LEVELS[:1] if self.patients is None else LEVELS
 
-    def extended(self, notes: list[str], **more: Any) -> "Evaluation":
-        """A copy with further entries, and with notes that go before its own."""
-        values = self._values | more | {"notes": notes + self["notes"]}
-        return Evaluation(values, self.predictions, self.images, self.patients)
+    def extended(self, **more: Any) -> "Evaluation":
+        """A copy with further entries."""
+        return Evaluation(self._values | more, self.predictions, self.images, self.patients)
 
     def _lines(self) -> list[str]:
         lines = [f"{describe_counts(self['counts'])}. Given: {self['given']}.", ""]
@@ -94,7 +93,8 @@ class Evaluation(Figures):
             difference = birads["difference"]
             lines += [
                 "",
-                f"BI-RADS AUC {show(birads['auc'])}; model minus BI-RADS {show(difference)}, p {show_p(difference['p'])}",
+                f"BI-RADS AUC {show(birads['auc'])}; model minus BI-RADS {show(difference)}, "
+                f"p {show_p(difference['p'])}",
             ]
         return [*lines, ""]
 

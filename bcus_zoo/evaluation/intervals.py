@@ -1,8 +1,8 @@
 """95% intervals that hold near 0 and 1 and in small samples.
 
-Percentile intervals do not: at a sensitivity of 100% every resample gives 100%. So the bootstrap only measures
-the variance, and the interval is a score interval, which weighs each candidate truth by the variance that it
-would have. For a proportion of independent cases that is Wilson's interval.
+Percentile intervals do not: at a sensitivity of 100% every resample gives 100%. So the bootstrap only
+measures the variance, and the interval is a score interval, which weighs each candidate truth by the variance
+that it would have. For a proportion of independent cases that is Wilson's interval.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
-from scipy.special import expit, logit, ndtri, stdtrit
+from scipy.special import ndtri, stdtrit
 
 from bcus_zoo.evaluation.estimate import LEVEL, Estimate
 from bcus_zoo.evaluation.resampling import variance
@@ -22,6 +22,10 @@ ONE_GROUP = "all cases come from one patient"
 
 # The model's variance counts as much as the bootstrap's does after this many errors (or successes, if rarer).
 PRIOR_EVENTS = 1.0
+
+# Statistics of graded scores vary less than their models say. Both shares were set in simulation.
+RANK_SHARE = 2 / 3
+MEAN_SHARE = 1 / 2
 
 Spread = Callable[[float], float]
 """A statistic's variance divided by θ(1 − θ), as a function of its true value θ."""
@@ -34,7 +38,8 @@ def proportion_spread(size: float) -> Spread:
 def auc_spread(positives: float, negatives: float) -> Spread:
     """Hanley and McNeil's variance, made symmetric in the two classes as Newcombe does."""
     others = (positives + negatives) / 2 - 1
-    return lambda auc: (1 + others * ((1 - auc) / (2 - auc) + auc / (1 + auc))) / (positives * negatives)
+    pairs = positives * negatives
+    return lambda auc: RANK_SHARE * (1 + others * ((1 - auc) / (2 - auc) + auc / (1 + auc))) / pairs
 
 
 def score_interval(value: float, draws: NDArray[Any], spread: Spread, size: float) -> Estimate:
@@ -63,12 +68,8 @@ def wilson_interval(value: float, size: float) -> Estimate:
 
 
 def mean_interval(value: float, draws: NDArray[Any], size: float) -> Estimate:
-    """For a mean of numbers between 0 and 1, such as Brier or Dice scores: Student's, on the logit scale."""
-    error = standard_error(draws, size)
-    if error < 1e-7 or not 0 < value < 1:
-        return wilson_interval(value, size)
-    reach = student(size) * error / (value * (1 - value))
-    return Estimate(value, expit(logit(value) - reach), expit(logit(value) + reach))
+    """For a mean of numbers between 0 and 1, such as Brier or Dice scores."""
+    return score_interval(value, draws, proportion_spread(size / MEAN_SHARE), size)
 
 
 def standard_error(draws: NDArray[Any], size: float) -> float:

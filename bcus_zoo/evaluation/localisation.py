@@ -81,9 +81,9 @@ def _average_precisions(predictions: Predictions, bootstrap: Bootstrap) -> dict[
         [lesion_boxes(boxes, predictions.classes) for boxes in found], lesions, OVERLAPS[:1]
     )
     each_class = [
-        _curves([boxes[boxes[:, 5] == index] for boxes in found], drawn, OVERLAPS)
+        _curves([boxes[boxes[:, 5] == index] for boxes in found], own, OVERLAPS)
         for index, name in enumerate(predictions.classes)
-        if any(map(len, drawn := drawn_as(name)))
+        if any(map(len, own := drawn_as(name)))
     ]
 
     def statistics(weights: Weights) -> dict[str, NDArray[Any]]:

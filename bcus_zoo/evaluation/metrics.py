@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from bcus_zoo.evaluation.estimate import Estimate, undefined
 from bcus_zoo.evaluation.intervals import (
     ONE_GROUP,
+    RANK_SHARE,
     auc_spread,
     mean_interval,
     proportion_spread,
@@ -119,7 +120,7 @@ class Metrics:
             return effective_size(s.units)
         if (c := self._ranked_class(name)) is not None:
             return min(effective_size(s.units[s.truth == c]), effective_size(s.units[s.truth != c]))
-        sizes = [effective_size(s.units[s.truth == c]) for c in range(len(s.classes))]
+        sizes = [effective_size(s.units[s.truth == c]) for c in np.unique(s.truth)]
         return len(sizes) ** 2 / sum(1 / size for size in sizes)
 
     def why_undefined(self, name: str) -> str:
@@ -136,7 +137,7 @@ class Metrics:
     def estimate(self, name: str, resampled: Resampled) -> Estimate:
         s, value, draws = self.sample, resampled.values[name], resampled.draws[name]
         if name == "calibration_error":
-            return calibration_error(value, draws)
+            return calibration_error(value, draws, s)
         if np.isnan(value):
             return undefined(self.why_undefined(name))
         size = self.size(name)
@@ -144,12 +145,13 @@ class Metrics:
             return mean_interval(value, draws, size)
         if (c := self._ranked_class(name)) is not None:
             return auc_interval(value, draws, s.truth == c, s.units)
+        if name == "average_precision":
+            return score_interval(value, draws, proportion_spread(size / RANK_SHARE), size)
         if name == "f1":
             # F1 rises with TP / (TP + FP + FN), which is a plain proportion.
             ratio = score_interval(value / (2 - value), draws / (2 - draws), proportion_spread(size), size)
-            return Estimate(
-                value, *(2 * end / (1 + end) for end in (ratio.low, ratio.high) if end is not None)
-            )  # type: ignore[arg-type]
+            low, high = (end and 2 * end / (1 + end) for end in (ratio.low, ratio.high))
+            return Estimate(value, low, high)
         return score_interval(value, draws, proportion_spread(size), size)
 
     def _ranked_class(self, name: str) -> int | None:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +17,14 @@ Run = Predictions | str | Path
 """Predictions, a run folder, or a table of scores."""
 
 
-def load_run(run: Run, encoding: str | None = None) -> Predictions:
+def load_run(run: Run, **options: Any) -> Predictions:
+    """The options, those of `Predictions.from_csv`, are for tables; a run folder needs none."""
     if isinstance(run, Predictions):
         return run
     path = Path(run) / "predictions.csv" if Path(run).is_dir() else Path(run)
     if not path.is_file():
         raise InputError(f"{path} does not exist. Give a finished run's folder, or a table of scores.")
-    return Predictions.from_csv(path, encoding=None if Path(run).is_dir() else encoding)
+    return Predictions.from_csv(path, **({} if Path(run).is_dir() else options))
 
 
 def line_up(runs: Sequence[Predictions], names: Sequence[str]) -> tuple[list[Predictions], dict[str, int]]:
@@ -39,7 +41,8 @@ def line_up(runs: Sequence[Predictions], names: Sequence[str]) -> tuple[list[Pre
                     f"{run.images[row]}: {labels[row]} or {run.labels[row]}" for row in np.flatnonzero(differ)
                 ]
                 raise InputError(
-                    f"{name} gives other labels to the same images:\n{listing(rows)}\nCompare runs on one version of the data."
+                    f"{name} gives other labels to the same images:\n{listing(rows)}\n"
+                    "Compare runs on one version of the data."
                 )
             labels = np.where(labels == "", run.labels, labels)
     shared = {
@@ -47,7 +50,8 @@ def line_up(runs: Sequence[Predictions], names: Sequence[str]) -> tuple[list[Pre
         for name in ("patients", "groups", "lesions")
     }
     seen = np.any([np.zeros(len(run), dtype=bool) if run.seen is None else run.seen for run in runs], axis=0)
-    runs = [run.replace(labels=labels, seen=seen, **shared) for run in runs]
+    simulated = any(run.simulated for run in runs)
+    runs = [run.replace(labels=labels, seen=seen, simulated=simulated, **shared) for run in runs]
     usable, left_out = scorable_rows(runs[0])
     return [run.select(usable) for run in runs], left_out
 
@@ -77,7 +81,8 @@ def _order(first: Predictions, second: Predictions, names: tuple[str, str]) -> l
             for key in sorted(set(keys[side]) - set(keys[1 - side]))
         ]
         raise InputError(
-            f"{names[0]} and {names[1]} were tested on different images, so they cannot be paired:\n{listing(alone, 6)}\n"
+            f"{names[0]} and {names[1]} were tested on different images, so they cannot be paired:\n"
+            f"{listing(alone, 6)}\n"
             "Train one again with --split set to the other's run folder, or evaluate both on the same data."
         )
     row_of = {key: row for row, key in enumerate(keys[1])}

@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 
 from bcus_zoo.cohorts.case import CLASSES
-from bcus_zoo.evaluation.predictions import IMAGE_ALONE, Predictions
+from bcus_zoo.evaluation.predictions import IMAGE_ALONE, SIMULATED, Predictions
 
 OWN_COLUMNS = (
     *("image", "patient", "group", "fold", "label", "predicted"),
     *(f"p_{name}" for name in CLASSES),
-    *("threshold", "lesion", "seen", "given", "dice", "boxes", "true_boxes"),
+    *("threshold", "lesion", "seen", "given", "simulated", "dice", "boxes", "true_boxes"),
 )
 SOURCE_PREFIX = "source."
 """Marks a column of the source's table whose name is one of ours."""
@@ -34,7 +34,11 @@ def prediction_frame(predictions: Predictions) -> pd.DataFrame:
     table["predicted"] = p.predicted
     table |= {f"p_{name}": p.probabilities[:, column] for column, name in enumerate(p.classes)}
     table |= {"threshold": p.threshold, "lesion": p.lesions, "seen": p.seen}
-    table |= {"given": None if p.given == IMAGE_ALONE else p.given, "dice": p.dice}
+    table |= {
+        "given": None if p.given == IMAGE_ALONE else p.given,
+        "simulated": p.simulated or None,
+        "dice": p.dice,
+    }
     if p.boxes is not None:
         table["boxes"] = [
             json.dumps([_box(box[:4], p.classes[int(box[5])]) | {"score": box[4]} for box in found.tolist()])
@@ -56,7 +60,7 @@ def notebook_view(predictions: Predictions) -> str:
     shown = [
         name
         for name in frame
-        if name in OWN_COLUMNS and name not in ("group", "given", "boxes", "true_boxes")
+        if name in OWN_COLUMNS and name not in ("group", "given", "simulated", "boxes", "true_boxes")
     ]
     frame = frame[[name for name in shown if (frame[name] != "").any()]]
     calls = ", ".join(
@@ -65,7 +69,7 @@ def notebook_view(predictions: Predictions) -> str:
     heading = (
         f"<b>Predictions</b> for {len(predictions)} images ({calls}); given: {escape(predictions.given)}"
     )
-    return f"<p>{heading}</p>" + frame.to_html(
+    return f"<p>{heading}. {SIMULATED * predictions.simulated}</p>" + frame.to_html(
         max_rows=12, index=False, float_format="{:.3f}".format, border=0
     )
 

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 IMAGE_ALONE = "the image alone"
+SIMULATED = (
+    "These scans are simulated. The scores show that the software works; they are not clinical results."
+)
 SUM_TOLERANCE = 0.02  # room for three probabilities rounded to two decimals
 
 Text = NDArray[np.object_]
@@ -62,6 +65,7 @@ class Predictions:
         dice: For each image, the Dice score of the model's region; NaN without a drawn mask.
         outlines: For each image, the model's regions as K×2 polygons.
         given: What the model was given, such as "a click". It is shown beside every figure.
+        simulated: Whether any image is of the phantom. Every result then says that it is not clinical.
 
     Positions are in the pixels of the original picture.
 
@@ -89,6 +93,7 @@ class Predictions:
         dice: ArrayLike | None = None,
         outlines: Iterable[Sequence[ArrayLike]] | None = None,
         given: str = IMAGE_ALONE,
+        simulated: bool = False,
     ) -> None:
         self.classes = _checked_classes(classes)
         self.probabilities = _checked_probabilities(probabilities, self.classes)
@@ -107,7 +112,7 @@ class Predictions:
         self.true_boxes = None if true_boxes is None else list(true_boxes)
         self.dice = None if dice is None else np.asarray(dice, dtype=float)
         self.outlines = None if outlines is None else [list(found) for found in outlines]
-        self.given = given
+        self.given, self.simulated = given, simulated
         self._calls = self._class_names(predicted)
         self._check_lengths()
 
@@ -122,6 +127,7 @@ class Predictions:
             "labels": [case.label for case in cohort],
             "patients": [case.patient for case in cohort],
             "groups": cohort.groups,
+            "simulated": any(case.dataset == "phantom" for case in cohort),
             "lesions": [case.lesion for case in cohort],
             "columns": {name: [case.columns.get(name) for case in cohort] for name in names},
         }
@@ -150,7 +156,8 @@ class Predictions:
         names = dict.fromkeys(name for part in parts for name in part.columns)
         rows["columns"] = {name: joined([part.columns.get(name) for part in parts], "") for name in names}
         probabilities = np.concatenate([part.probabilities for part in parts])
-        return cls(probabilities, parts[0].classes, given=parts[0].given, **rows)
+        simulated = any(part.simulated for part in parts)
+        return cls(probabilities, parts[0].classes, given=parts[0].given, simulated=simulated, **rows)
 
     @classmethod
     def from_csv(cls, path: str | Path, **options: Any) -> "Predictions":
@@ -197,16 +204,14 @@ class Predictions:
             for name, values in self._fields().items()
         }
         columns = {name: values[chosen] for name, values in self.columns.items()}
-        return Predictions(
-            self.probabilities[chosen], self.classes, columns=columns, given=self.given, **fields
-        )
+        return Predictions(self.probabilities[chosen], columns=columns, **fields, **self._shared())
 
     def replace(self, **changes: Any) -> "Predictions":
         """A copy with some of the constructor's arguments changed."""
-        kept = self._fields() | {"probabilities": self.probabilities, "classes": self.classes}
+        kept: dict[str, Any] = self._fields() | {"probabilities": self.probabilities, "columns": self.columns}
         if changes.keys() & {"threshold", "probabilities"}:
             kept["predicted"] = None
-        return Predictions(**(kept | {"columns": self.columns, "given": self.given} | changes))
+        return Predictions(**(kept | self._shared() | changes))
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each image."""
@@ -219,6 +224,9 @@ class Predictions:
         from bcus_zoo.io.tables import write_csv
 
         write_csv(Path(path), self.to_frame())
+
+    def _shared(self) -> dict[str, Any]:
+        return {"classes": self.classes, "given": self.given, "simulated": self.simulated}
 
     def _fields(self) -> dict[str, Any]:
         fields = {name: getattr(self, "_calls" if name == "predicted" else name) for name in _PER_ROW}
@@ -264,7 +272,8 @@ def _checked_probabilities(values: ArrayLike, classes: tuple[str, ...]) -> NDArr
         raise InputError(f"The probabilities have shape {table.shape}. Give images × {len(classes)} classes.")
     if len(bad := improper_rows(table)):
         raise InputError(
-            f"The probabilities of row {bad[0]}, {table[bad[0]].tolist()}, must lie between 0 and 1 and sum to 1. "
+            f"The probabilities of row {bad[0]}, {table[bad[0]].tolist()}, "
+            "must lie between 0 and 1 and sum to 1. "
             "Pass logits through a softmax first; NaN comes from a training run that diverged."
         )
     return table.clip(0, 1)

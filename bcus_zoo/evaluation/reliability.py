@@ -22,7 +22,7 @@ def bins_of(scores: NDArray[np.float64]) -> NDArray[np.intp]:
     return np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], scores)
 
 
-def calibration_error(gaps: NDArray[np.float64], draws: NDArray[np.float64]) -> Estimate:
+def calibration_error(gaps: NDArray[np.float64], draws: NDArray[np.float64], sample: Sample) -> Estimate:
     """The expected calibration error, from each bin's share of observed minus predicted.
 
     Noise only ever adds to this error, so the resamples' own range would miss the truth. The interval holds
@@ -30,19 +30,24 @@ def calibration_error(gaps: NDArray[np.float64], draws: NDArray[np.float64]) -> 
     """
     value = float(np.abs(gaps).sum())
     noise = draws[:, :MOST_DRAWS] - gaps[:, None]
+    # A bin whose cases all agree does not vary in the resamples, though it would in another study.
+    bins = bins_of(sample.scores)
+    cases, positives = np.bincount(bins, minlength=BINS), np.bincount(bins, sample.is_positive, BINS)
+    share = (positives + 0.5) / (cases + 1)
+    lacking = (cases * share * (1 - share) / len(sample) ** 2 - noise.var(axis=1)).clip(0)
+    noise = noise + np.sqrt(lacking)[:, None] * np.random.default_rng(0).normal(size=noise.shape)
     typical = float(np.abs(noise).sum(axis=0).mean())
-    if typical < 1e-6:
-        return Estimate(value, reason="the resamples do not vary")
     shape = np.where(gaps < 0, -1, 1) * (np.abs(gaps) + noise.std(axis=1))
     truths = np.linspace(0, value + 4 * typical, 25)
     errors = np.abs(truths[:, None, None] * (shape / np.abs(shape).sum())[:, None] + noise).sum(axis=1)
     least, most = np.maximum.accumulate(np.quantile(errors, [1 - UPPER, UPPER], axis=1), axis=1)
     low, high = float(np.interp(value, most, truths)), float(np.interp(value, least, truths))
-    return Estimate(value, min(low, value), min(max(high, value), 1.0))
+    # An error that is small by luck must not pass for a precise one.
+    return Estimate(value, min(low, value), min(max(high, value + errors[0].std()), 1.0))
 
 
 def calibration_line(sample: Sample) -> dict[str, Estimate]:
-    """The slope of the outcome on the logit (1 is ideal), and the intercept with the slope held at 1 (0 is)."""
+    """The slope of the outcome on the logit (ideally 1), and the intercept at a slope of 1 (ideally 0)."""
     outcome, logits = sample.is_positive, logit(sample.scores.clip(SUREST, 1 - SUREST))
     if outcome.all() or not outcome.any():
         return dict.fromkeys(

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from bcus_zoo.errors import InputError
 from bcus_zoo.evaluation.difference import show_p
-from bcus_zoo.evaluation.evaluate import left_out_notes
+from bcus_zoo.evaluation.evaluate import opening_notes
 from bcus_zoo.evaluation.evaluation import Figures, aligned, show_spread
 from bcus_zoo.evaluation.metrics import HEADLINE, TITLES, Metrics
 from bcus_zoo.evaluation.pairing import Run, line_up, load_run
@@ -30,7 +30,7 @@ class RepeatComparison(Figures):
 
 
 def z_test(values: ArrayLike, reference: float) -> dict[str, Any]:
-    """Z = (mean − reference) / sd, and its two-sided p. As in the paper, it divides by the sd, not its √n-th."""
+    """Z = (mean − reference) / sd, and its two-sided p. The paper divides by sd, not by sd / √n."""
     repeats = np.asarray(values, dtype=float)
     if repeats.size < 2:
         raise InputError(
@@ -64,7 +64,8 @@ def compare_repeats(
     everything = [*repeats, *(() if isinstance(reference, Mapping) else reference)]
     if len(repeats) < 2 or not reference:
         raise InputError(
-            "The Z-test needs a reference and two or more repeats. Train again with another --seed and the same --split."
+            "The Z-test needs a reference and two or more repeats. "
+            "Train again with another --seed and the same --split."
         )
     names = names or [
         f"run {n}" if isinstance(run, Predictions) else str(run) for n, run in enumerate(everything, 1)
@@ -86,7 +87,8 @@ def compare_repeats(
     else:
         reference = {name: float(np.mean([run[name] for run in theirs])) for name in HEADLINE}
     note = (
-        "Z divides by the repeats' standard deviation and takes the reference as exact. It covers the variation "
+        "Z divides by the repeats' standard deviation and takes the reference as exact. "
+        "It covers the variation "
         "between training runs, not the sampling of test cases. The p-values are two-sided."
     )
     return RepeatComparison(
@@ -96,6 +98,6 @@ def compare_repeats(
             "image": {
                 name: z_test([run[name][0] for run in ours], value) for name, value in reference.items()
             },
-            "notes": [*left_out_notes(left_out), note],
+            "notes": [*opening_notes(runs[0], left_out), note],
         }
     )

@@ -50,7 +50,7 @@ class Bootstrap:
             whole = statistics(np.ones((len(units), 1)))
             for start in range(0, self.resamples, step):
                 width = min(step, self.resamples - start)
-                drawn = generator.integers(count, size=(count, width)) * width + np.arange(width)
+                drawn = generator.integers(count, size=(width, count)) * width + np.arange(width)[:, None]
                 times = np.bincount(drawn.ravel(), minlength=count * width).reshape(count, width)
                 batches.append(statistics(times.astype(np.float32)[codes]))
         return Resampled(

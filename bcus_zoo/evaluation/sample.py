@@ -57,7 +57,8 @@ def scored_classes(predictions: Predictions) -> tuple[str, ...]:
     if unknown := present - set(predictions.classes):
         raise InputError(
             f"The data has {' and '.join(sorted(unknown))} images, but the model knows only "
-            f"{' and '.join(predictions.classes)}. Leave those images out, or use a model trained on all classes."
+            f"{' and '.join(predictions.classes)}. Leave those images out, "
+            "or use a model trained on all classes."
         )
     return tuple(name for name in predictions.classes if name in present or len(present) < 2)
 
@@ -66,7 +67,8 @@ def class_rule(model: tuple[str, ...], scored: tuple[str, ...]) -> str | None:
     """In words, how a three-class model is scored on two classes."""
     for absent in set(model) - set(scored):
         return (
-            f"The model has three classes and the data has no {absent} image, so a call of {absent} counts as "
+            f"The model has three classes and the data has no {absent} image, "
+            f"so a call of {absent} counts as "
             f"{_STANDS_FOR[absent]}, and their probabilities are added."
         )
     return None
@@ -156,7 +158,8 @@ def patient_rule(predictions: Predictions) -> str:
             else "only copies of one picture as related"
         )
         return (
-            f"The data has no patient ids. There are no figures by patient, and splits and intervals treat {units}: "
+            "The data has no patient ids. There are no figures by patient, "
+            f"and splits and intervals treat {units}: "
             "if a patient has several images, the figures may be too good and the intervals too narrow."
         )
     if predictions.lesions is None:
@@ -165,7 +168,10 @@ def patient_rule(predictions: Predictions) -> str:
             "label is the worst label: normal views cannot dilute a cancer."
         )
     else:
-        rule = "A patient's score averages the views of each lesion and takes the worst lesion, as does the label."
+        rule = (
+            "A patient's score averages the views of each lesion and takes the worst lesion, "
+            "as does the label."
+        )
     if unknown := int((predictions.patients == "").sum()):
         rule += f" Images with no patient id ({unknown}) are left out of the figures by patient."
     return rule

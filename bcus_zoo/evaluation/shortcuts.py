@@ -20,7 +20,8 @@ TREES = 25
 MOST_CATEGORIES = 30
 
 _SCANNER = re.compile(
-    r"device|scanner|machine|manufacturer|vendor|probe|transducer|equipment|station|hospital|institution|^(site|cent(er|re)|source|dataset)",
+    r"device|scanner|machine|manufacturer|vendor|probe|transducer|equipment|station|"
+    r"hospital|institution|^(site|cent(er|re)|source|dataset)",
     re.IGNORECASE,
 )
 

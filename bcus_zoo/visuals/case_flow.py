@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bcus_zoo.cohorts.cohort import Cohort
-from bcus_zoo.cohorts.splits import EXCLUDED, PARTS, Split
+from bcus_zoo.cohorts.splits import EXCLUDED, Split
 from bcus_zoo.evaluation.evaluation import Evaluation
 from bcus_zoo.visuals.privacy import Redactor
 
@@ -15,7 +15,7 @@ WITHHELD = "another reason (`bcus inspect` gives it)"
 def case_flow(
     cohort: Cohort, splits: Sequence[Split], evaluation: Evaluation, redactor: Redactor
 ) -> dict[str, Any]:
-    """Images found, excluded with reasons, included and scored; and the make-up of each part of each split."""
+    """Images found, excluded with reasons, included and scored; and the make-up of each part."""
 
     def reasons(excluded: bool) -> Counter[str]:
         problems = {(p.image or p.message, p.reason) for p in cohort.problems if p.excluded == excluded}
@@ -23,7 +23,7 @@ def case_flow(
             problems = set(dict(sorted(problems)).items())
         return Counter(reason if redactor.is_plain(reason) else WITHHELD for _, reason in sorted(problems))
 
-    titles = PARTS | {EXCLUDED: "left out"}
+    titles = {"train": "training", "val": "validation", "test": "test", EXCLUDED: "left out"}
     parts = [
         {"fold": split.fold, "part": title} | _make_up(split.part(part))
         for split in splits

@@ -6,11 +6,14 @@ from itertools import chain, zip_longest
 
 import numpy as np
 
+from bcus_zoo.cohorts import phantom
 from bcus_zoo.cohorts.cohort import Cohort
+from bcus_zoo.cohorts.layouts import breast, bus_uclm, busbra, busi
 from bcus_zoo.cohorts.survey import survey
 from bcus_zoo.evaluation.evaluation import Evaluation
 from bcus_zoo.visuals.overlays import Heatmap, cases_of, draw_case
 
+PUBLIC = (phantom.DATASET, busbra.NAME, busi.NAME, breast.NAME, bus_uclm.NAME)
 SHOWN = 8
 LARGEST = (420, 420)
 
@@ -29,7 +32,7 @@ class Mistake:
 def worst_mistakes(
     evaluation: Evaluation, cohort: Cohort, show_images: bool, heatmap: Heatmap | None
 ) -> list[Mistake]:
-    """Missed positives and other errors in turn, one for each group, those with the least belief in the truth first."""
+    """Missed positives and other errors in turn, one for each group, the surest first."""
     sample, predictions = evaluation.images, evaluation.predictions
     order = np.argsort(sample.probabilities[np.arange(len(sample)), sample.truth], kind="stable")
     wrong = order[(sample.truth != sample.calls)[order]]
@@ -43,7 +46,7 @@ def worst_mistakes(
     mistakes = []
     for row, case in zip(rows, cases_of(cohort, predictions.select(rows)), strict=True):
         one, jpeg = predictions.select([row]), None
-        if show_images or case.dataset is not None:
+        if show_images or case.dataset in PUBLIC:
             # The scan area only: names are burned into the frame round it.
             picture = draw_case(case, one, heatmap).crop(survey(case).area)
             picture.thumbnail(LARGEST)

@@ -92,7 +92,8 @@ def _check_free(folder: Path, paths: list[Path], cohort: Cohort) -> None:
         for path in taken:
             if path.resolve() in inputs or not _is_overlay(path):
                 raise InputError(
-                    f"{path} is an input, or is not an overlay, and would be overwritten. Give an empty folder for the overlays."
+                    f"{path} is an input, or is not an overlay, and would be overwritten. "
+                    "Give an empty folder for the overlays."
                 )
 
 

@@ -65,7 +65,7 @@ def draw_precision_recall(axes: Axes, evaluation: Evaluation) -> None:
         precision, recall, _ = precision_recall_curve(sample.is_positive, sample.scores)
         label = f"By {level}: {show(evaluation[level]['average_precision'])}"
         axes.step(recall, precision, where="post", color=colour, label=label)
-        axes.axhline(sample.is_positive.mean(), **(GUIDE | {"color": colour}))
+        axes.axhline(sample.is_positive.mean(), color=colour, linewidth=0.8, linestyle="--")
     axes.set(xlabel="Sensitivity (recall)", ylabel="PPV (precision)", xlim=UNIT, ylim=UNIT)
     axes.legend(loc="lower left", title="Average precision (95% interval)", title_fontsize=8)
 
@@ -160,7 +160,8 @@ def evaluation_plots(evaluation: Evaluation, footer: str) -> list[Plot]:
             (
                 "decision_curve",
                 "Decision curve, by image",
-                "The model helps where it lies above both other lines. This holds at this data's prevalence only.",
+                "The model helps where it lies above both other lines. "
+                "This holds at this data's prevalence only.",
                 draw_decision_curve,
             ),
         ]

@@ -46,6 +46,7 @@ def render_report(
             "parts": [(names[value], part) for value, part in parts.items()],
             "withheld": any(value != name for value, name in names.items()),
         }
+    held_out = {str(split.fold): _held_out(split, redactor) for split in splits}
     environment = Environment(
         loader=PackageLoader("bcus_zoo.visuals"),
         autoescape=True,
@@ -58,7 +59,7 @@ def render_report(
         "number": lambda value: f"{value:.3f}".replace("-", "−"),
         "count": lambda value: f"{value:,}" if value is not None else "unknown",
         "p": show_p,
-        "spread": show_spread,
+        "spread": lambda spread: show_spread(spread).replace("-", "−"),
     }
     return environment.get_template("report.html").render(
         e=evaluation.to_dict(),
@@ -71,6 +72,7 @@ def render_report(
         listed=[name for name in TITLES if name in evaluation["image"] and not evaluation.is_redundant(name)],
         papers=PAPERS,
         breakdowns=breakdowns,
+        folds=[(fold + held_out.get(fold, ""), part) for fold, part in evaluation.get("folds", {}).items()],
         fewest_patients=FEWEST_PATIENTS,
         flow=case_flow(cohort, splits, evaluation, redactor),
         classes=cohort.classes,
@@ -82,3 +84,13 @@ def render_report(
         versions=run["versions"],
         data_hash=run["data"]["hash"],
     )
+
+
+def _held_out(split: Split, redactor: Redactor) -> str:
+    """The scanner, site or year that a fold tested, if it has one that may be shown."""
+    value = split.held_out
+    if value is None:
+        return ""
+    columns = {name for case in split.test for name, text in case.columns.items() if text == value}
+    safe = columns and all(redactor.column_values(name, [value])[value] == value for name in columns)
+    return f": {value}" if safe else ""

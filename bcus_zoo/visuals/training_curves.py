@@ -14,7 +14,7 @@ _WORDS = {"train": "training", "val": "validation", "auc": "AUC", "auroc": "AUC"
 
 
 def training_plots(history: pd.DataFrame, footer: str) -> list[Plot]:
-    """A plot for each stage. `history` has `epoch`, `train_*` and `val_*`, and may have `stage` and `fold`."""
+    """A plot for each stage. `history` has `epoch`, `train_*` and `val_*`, perhaps `stage` and `fold`."""
     history = history.assign(
         **{name: history[name].fillna("") if name in history else "" for name in ("stage", "fold")}
     )

@@ -19,12 +19,14 @@ def verdict(evaluation: Evaluation) -> list[str]:
         said = [f"The model tells {positive} from {others} images with an AUC of {show(auc)}."]
     else:
         said = [
-            f"The model is not shown to tell {positive} from {others} images better than chance: AUC {show(auc)}."
+            f"The model is not shown to tell {positive} from {others} images better than chance: "
+            f"AUC {show(auc)}."
         ]
 
     called, truly = images.calls == images.positive, images.is_positive
     said.append(
-        f"It finds {(called & truly).sum():,} of {counted(int(truly.sum()), f'{positive} image')}, and wrongly calls "
+        f"It finds {(called & truly).sum():,} of {counted(int(truly.sum()), f'{positive} image')}, "
+        "and wrongly calls "
         f"{(called & ~truly).sum():,} of the {(~truly).sum():,} others {positive}."
     )
     if (birads := evaluation.get("birads")) and (difference := birads["difference"])["p"] is not None:
@@ -36,7 +38,8 @@ def verdict(evaluation: Evaluation) -> list[str]:
             else "not clearly different from"
         )
         said.append(
-            f"Its AUC is {standing} that of the radiologists' BI-RADS categories, {birads['auc']['value']:.3f} (p {_equals(show_p(difference['p']))})."
+            f"Its AUC is {standing} that of the BI-RADS categories, "
+            f"{birads['auc']['value']:.3f} (p {_equals(show_p(difference['p']))})."
         )
     return said
 
@@ -46,11 +49,13 @@ def cautions(evaluation: Evaluation) -> list[str]:
     said = []
     if evaluation["given"] != IMAGE_ALONE:
         said.append(
-            f"These figures are not from the image alone (given: {evaluation['given']}). Compare them only with those of models given the same."
+            f"These figures are not from the image alone (given: {evaluation['given']}). "
+            "Compare them only with those of models given the same."
         )
     if evaluation.patients is None:
         said.append(
-            "The data has no patient ids. If a patient has several images, the figures may be too good and the intervals too narrow."
+            "The data has no patient ids. If a patient has several images, "
+            "the figures may be too good and the intervals too narrow."
         )
     if left_out := sum(evaluation["left_out"].values()):
         said.append(f"Not scored: {counted(left_out, 'image')}. The reasons are under Cases.")
@@ -62,7 +67,8 @@ def cautions(evaluation: Evaluation) -> list[str]:
         and together["value"] >= SHORTCUT_AUC
     ):
         said.append(
-            f"Picture size, file format and scanner alone reach an AUC of {show(together)}. Part of the model's score may come from them."
+            f"Picture size, file format and scanner alone reach an AUC of {show(together)}. "
+            "Part of the model's score may come from them."
         )
     off = [
         f"{name} {show(estimate)}"
@@ -72,7 +78,8 @@ def cautions(evaluation: Evaluation) -> list[str]:
     ]
     if off:
         said.append(
-            f"The probabilities are miscalibrated on these cases: {', '.join(off)}, where a slope of 1 and an intercept of 0 are ideal."
+            f"The probabilities are miscalibrated on these cases: {', '.join(off)}, "
+            "where a slope of 1 and an intercept of 0 are ideal."
         )
     return said
 

@@ -22,7 +22,7 @@ def versions() -> dict[str, str]:
 
 
 def data_hash(cohort: Cohort) -> str:
-    """A SHA-256 of every case's files, label, ids and annotations, wherever they lie and in whatever order."""
+    """A SHA-256 of every case's files, label, ids and annotations, whatever their paths and order."""
 
     @cache  # the frames of a loop share a file
     def of_file(path: Path) -> str:

@@ -25,9 +25,6 @@ from bcus_zoo.visuals.report import render_report
 from bcus_zoo.visuals.training_curves import training_plots
 from bcus_zoo.workflows.provenance import data_hash, versions
 
-SIMULATED = (
-    "These scans are simulated. The scores show that the software works; they are not clinical results."
-)
 FIRST_ROW = 2  # as a spreadsheet counts, under the header
 
 
@@ -64,6 +61,8 @@ def write_results(
     if predictions.groups is None:
         group_of = dict(zip((case.name for case in cohort), cohort.groups or (), strict=True))
         predictions = predictions.replace(groups=[group_of.get(name) for name in predictions.images])
+    simulated = any(case.dataset == "phantom" for case in cohort)
+    predictions = predictions.replace(simulated=simulated)
     scored, _ = scorable_rows(predictions)
 
     # What took hours to make is saved before anything is worked out from it.
@@ -77,14 +76,13 @@ def write_results(
         "seed": settings.get("seed"),
         "versions": versions(),
         "data": {"hash": data_hash(cohort), "images": len(cohort), "classes": cohort.counts},
+        "held_out": {str(split.fold): split.held_out for split in splits if split.held_out is not None},
         "calibrations": [calibration.to_dict() for calibration in fitted],
     }
     _write(out / "run.json", json.dumps(run, indent=2, default=_plain).encode())
 
     evaluation = evaluate(predictions, by=by)
-    simulated = any(case.dataset == "phantom" for case in cohort)
-    shortcuts = check_shortcuts(cohort, evaluation["positive"])
-    evaluation = evaluation.extended([SIMULATED] * simulated, simulated=simulated, shortcuts=shortcuts)
+    evaluation = evaluation.extended(shortcuts=check_shortcuts(cohort, evaluation["positive"]))
     _write(out / "metrics.json", json.dumps(evaluation.to_dict(), indent=2, allow_nan=False).encode())
 
     footer = f"Given: {predictions.given}." + " Simulated scans: not a clinical result." * simulated
