@@ -118,10 +118,7 @@ def candidates(superpixels: Superpixels, start: int, costs: Floats, largest: flo
 
 
 def _cheapest_first(superpixels: Superpixels, start: int, costs: Floats, largest: float) -> NDArray[np.intp]:
-    neighbours: list[list[int]] = [[] for _ in range(len(superpixels))]
-    for one, other in zip(*superpixels.pairs.tolist(), strict=True):
-        neighbours[one].append(other)
-        neighbours[other].append(one)
+    neighbours = superpixels.neighbours
     prices, areas, met = costs.tolist(), superpixels.areas.tolist(), np.isinf(costs).tolist()
     met[start] = True
     frontier, order, area = [(0.0, start)], [], 0

@@ -67,7 +67,7 @@ class Outline:
         x, y = cv2.convexHull(self.xy, clockwise=True)[:, 0].astype(np.float64).T
         return Outline(x + 1j * y)
 
-    @property
+    @cached_property
     def normals(self) -> Points:
         """Unit vectors that point out of the region."""
         return np.exp(1j * (np.angle(np.roll(self.points, -1) - np.roll(self.points, 1)) + np.pi / 2))

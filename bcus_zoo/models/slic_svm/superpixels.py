@@ -1,6 +1,7 @@
 """Stage 2: SLIC superpixels, and which of them touch."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,14 @@ class Superpixels:
 
     def __len__(self) -> int:
         return len(self.areas)
+
+    @cached_property
+    def neighbours(self) -> list[list[int]]:
+        neighbours: list[list[int]] = [[] for _ in range(len(self))]
+        for one, other in zip(*self.pairs.tolist(), strict=True):
+            neighbours[one].append(other)
+            neighbours[other].append(one)
+        return neighbours
 
     def at(self, point: tuple[float, float]) -> int:
         """The superpixel under an (x, y) point."""
