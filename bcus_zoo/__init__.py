@@ -24,7 +24,7 @@ _MODULES = {
     "read_cohort": "cohorts.read",
     "split_cohort": "cohorts.splits",
 }
-__all__ = sorted(_MODULES)  # noqa: PLE0605
+__all__ = sorted(_MODULES)
 
 
 def __getattr__(name: str) -> Any:

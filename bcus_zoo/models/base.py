@@ -80,9 +80,7 @@ class UltrasoundModule(ZooModel, L.LightningModule):
         check_batch(batch, labelled=True)
         terms = self.loss_terms(batch)
         self.last_terms = {name: value.detach() for name, value in terms.items()}
-        weights = self.loss_weights()
-        total = torch.stack([weights.get(name, 1.0) * value.float() for name, value in terms.items()]).sum()
-        return self._clearing_calibration(total)
+        return self._clearing_calibration(self.weighted(terms))
 
     def loss_terms(self, batch: Batch) -> dict[str, Tensor]:
         """The unweighted parts of the loss, each logged under its name."""
@@ -148,7 +146,9 @@ class UltrasoundModule(ZooModel, L.LightningModule):
 
     def placed(self, batch: dict[str, Any]) -> dict[str, Any]:
         """The batch on the model's device, with its pictures in the model's precision."""
-        pictures = {name: batch[name].to(self.dtype) for name in ("image", "mask", "elastogram") if name in batch}
+        pictures = {
+            name: batch[name].to(self.dtype) for name in ("image", "mask", "elastogram") if name in batch
+        }
         return self.transfer_batch_to_device({**batch, **pictures}, self.device, 0)
 
     def raw_output(self, cohort: Cohort, batch_size: int) -> RawOutput:
@@ -171,6 +171,10 @@ class UltrasoundModule(ZooModel, L.LightningModule):
         case: Case = self.usable_part(cohort)[0]
         return grad_cam(self, case, target, branch)
 
+    def weighted(self, terms: Mapping[str, Tensor]) -> Tensor:
+        weights = self.loss_weights()
+        return torch.stack([weights.get(name, 1.0) * value.float() for name, value in terms.items()]).sum()
+
     def _clearing_calibration(self, output: Tensor) -> Tensor:
         # A gradient passing through is the one sign of training that a hand-written loop gives.
         if self.calibration is not None and output.requires_grad:
@@ -183,7 +187,9 @@ class UltrasoundModule(ZooModel, L.LightningModule):
         self.last_terms = {}
         loss = self.loss(batch)
         size = len(batch["image"])
-        self.log("train_loss", loss, on_step=False, on_epoch=True, prog_bar=True, batch_size=size, sync_dist=True)
+        self.log(
+            "train_loss", loss, on_step=False, on_epoch=True, prog_bar=True, batch_size=size, sync_dist=True
+        )
         if len(self.last_terms) > 1:
             terms = {f"train_{name}": value for name, value in self.last_terms.items()}
             self.log_dict(terms, on_step=False, on_epoch=True, batch_size=size, sync_dist=True)
@@ -231,7 +237,9 @@ class UltrasoundModule(ZooModel, L.LightningModule):
         steps = self.trainer.estimated_stepping_batches
         if not 0 < steps < math.inf:
             return optimizer  # training without a known end has no schedule to follow
-        factors = [partial(self.lr_factor, group, steps=steps) for group in range(len(optimizer.param_groups))]
+        factors = [
+            partial(self.lr_factor, group, steps=steps) for group in range(len(optimizer.param_groups))
+        ]
         scheduler = {"scheduler": LambdaLR(optimizer, factors), "interval": "step"}  # type: ignore[arg-type]
         return {"optimizer": optimizer, "lr_scheduler": scheduler}
 
@@ -242,7 +250,10 @@ class UltrasoundModule(ZooModel, L.LightningModule):
 
     def on_train_start(self) -> None:
         self.calibration = None
-        for loaders, trained in ((self.trainer.train_dataloader, True), (self.trainer.val_dataloaders, False)):
+        for loaders, trained in (
+            (self.trainer.train_dataloader, True),
+            (self.trainer.val_dataloaders, False),
+        ):
             for dataset, cohort in datasets_behind(loaders):
                 if dataset.classes != self.classes:
                     raise self._other_classes(dataset.classes)

@@ -49,7 +49,9 @@ class Ensemble(ZooModel):
         each = [m.calibrated(output.probabilities) for m, output in zip(self.members, outputs, strict=True)]
         return RawOutput(np.mean(each, axis=0), outputs[0].hashes, outputs[0].details)
 
-    def grad_cam(self, image: Images, *, target: str | None = None, branch: str = "image", **others: Any) -> Any:
+    def grad_cam(
+        self, image: Images, *, target: str | None = None, branch: str = "image", **others: Any
+    ) -> Any:
         """The mean of the members' maps for one class; by default the ensemble's diagnosis."""
         target = target or str(self.predict(image, **others).predicted[0])
         maps = [member.grad_cam(image, target=target, branch=branch, **others) for member in self.members]
@@ -68,5 +70,6 @@ class Ensemble(ZooModel):
 
     def set_weights(self, weights: Arrays) -> None:
         self.members = [
-            rebuild(config, without_prefix(weights, f"{position}.")) for position, config in enumerate(self.members)
+            rebuild(config, without_prefix(weights, f"{position}."))
+            for position, config in enumerate(self.members)
         ]

@@ -75,7 +75,9 @@ def score_cohort(model: "UltrasoundModule", cohort: Cohort, batch_size: int) -> 
                 Box(box.left + left, box.top + top, box.right + left, box.bottom + top, box.label)
                 for box in loaded.boxes
             )
-        return _Prepared(as_item(sample, spec, model.classes), sample.placement, image_hash(loaded.pixels), truth)
+        return _Prepared(
+            as_item(sample, spec, model.classes), sample.placement, image_hash(loaded.pixels), truth
+        )
 
     probabilities, hashes, boxes, true_boxes = [], [], [], []
     stream = map_cases(prepare, cohort, "Predicting")

@@ -1,7 +1,7 @@
 """The many ways to hand images to `predict`, as one cohort."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,10 +17,18 @@ Images = Any
 """A path (file, folder or table), an array, a `Case`, a sequence of those, or a `Cohort`."""
 
 
-def as_cohort(images: Images, masks: Any = None, elastograms: Any = None, seeds: Any = None) -> Cohort:
+def as_cohort(
+    images: Images,
+    masks: Any = None,
+    elastograms: Any = None,
+    seeds: Any = None,
+    reading: Mapping[str, Any] | None = None,
+) -> Cohort:
     """The images as cases, each with its entry of `masks`, `elastograms` and `seeds`."""
     single = _is_one(images)
-    cohort = images if isinstance(images, Cohort) else _read([images] if single else list(images))
+    cohort = (
+        images if isinstance(images, Cohort) else _read([images] if single else list(images), reading or {})
+    )
     if not len(cohort):
         raise InputError("There are no images to predict. Give at least one path or array.")
     if masks is None and elastograms is None and seeds is None:
@@ -34,7 +42,11 @@ def as_cohort(images: Images, masks: Any = None, elastograms: Any = None, seeds:
         if given is None:
             continue
         entries = [given] if _is_one(given) or _is_point_or_box(given) else list(given)
-        if name == "seeds" and isinstance(given, np.ndarray) and given.shape in ((len(cases), 2), (len(cases), 4)):
+        if (
+            name == "seeds"
+            and isinstance(given, np.ndarray)
+            and given.shape in ((len(cases), 2), (len(cases), 4))
+        ):
             entries = list(given)
         if len(entries) != len(cases):
             raise InputError(f"There are {len(cases)} images but {len(entries)} {name}. Give one for each.")
@@ -63,13 +75,13 @@ def _seed_fields(seed: Any) -> dict[str, Any]:
     return {"masks": (seed,), "boxes": None, "click": None}
 
 
-def _read(items: list[Any]) -> Cohort:
+def _read(items: list[Any], reading: Mapping[str, Any]) -> Cohort:
     if items and all(isinstance(item, str | os.PathLike) for item in items):
-        return read_cohort(*items, labelled=False)
+        return read_cohort(*items, labelled=False, **reading)
     cases: list[Case] = []
     for item in items:
         if isinstance(item, str | os.PathLike):
-            cases.extend(read_cohort(os.fspath(item), labelled=False))
+            cases.extend(read_cohort(os.fspath(item), labelled=False, **reading))
         else:
             cases.append(item if isinstance(item, Case) else Case(np.asarray(item)))
     return Cohort(cases)

@@ -68,7 +68,9 @@ class Encoder(nn.Module):
         self.last_map = nn.Identity()
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.backbone.forward_head(self.last_map(self.backbone.forward_features(self.normalise(image))))
+        return self.backbone.forward_head(
+            self.last_map(self.backbone.forward_features(self.normalise(image)))
+        )
 
     @property
     def cam_layer(self) -> nn.Module:

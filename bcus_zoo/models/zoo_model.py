@@ -56,12 +56,14 @@ class ZooModel:
     Attributes:
         name: What saved models call the class; its own name unless it sets another.
         supported_classes: The labels that it can learn.
+        reading_options: What it wants of `read_cohort` when it is given paths.
         classes: The classes, in the order of the probabilities.
         calibration: The fitted calibration and operating point, if any.
     """
 
     name: ClassVar[str] = "ZooModel"
     supported_classes: ClassVar[tuple[str, ...]] = CLASSES
+    reading_options: ClassVar[Mapping[str, Any]] = {}
     _call: dict[str, Any]
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -145,7 +147,7 @@ class ZooModel:
             seeds: Likewise, a click (x, y), a box (left, top, right, bottom) or a mask.
             batch_size: Images at a time. The result does not depend on it.
         """
-        cohort = as_cohort(images, masks, elastograms, seeds)
+        cohort = as_cohort(images, masks, elastograms, seeds, self.reading_options)
         self._require([(case, self.lacks(case)) for case in cohort])
         raw = self.raw_output(cohort, batch_size)
         details = {"seen": self.seen.contains(raw.hashes), "threshold": self.threshold, **raw.details}
@@ -168,14 +170,18 @@ class ZooModel:
             target_sensitivity: The sensitivity that the threshold should keep on new cases.
         """
         split = data if isinstance(data, Split) else getattr(data, "split", None)
-        cohort = split.val if isinstance(split, Split) else read_cohort(data)
+        cohort = split.val if isinstance(split, Split) else read_cohort(data, **self.reading_options)
         usable = self.usable_part(cohort)
         self.check_classes(usable)
         cases = _without(usable, self.trained_on)
         if not len(cases):
-            raise InputError("There is no image to calibrate on that the model did not train on. Give others.")
+            raise InputError(
+                "There is no image to calibrate on that the model did not train on. Give others."
+            )
         if left_out := len(usable) - len(cases):
-            warnings.warn(f"Calibration leaves out {left_out} images that the model trained on.", stacklevel=2)
+            warnings.warn(
+                f"Calibration leaves out {left_out} images that the model trained on.", stacklevel=2
+            )
         raw = self.raw_output(cases, batch_size=32)
         found = Predictions.for_cohort(cases, raw.probabilities, self.classes)
         self.calibration = fit_calibration(found, target_sensitivity=target_sensitivity)

@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,10 @@ from bcus_zoo.models.zoo_model import ZooModel, load
 from bcus_zoo.workflows.fitting import Fitter
 from bcus_zoo.workflows.folders import FOLDS, MODEL, REPORT, check_free, claim, is_fitted
 from bcus_zoo.workflows.plan import Training, make_plan
+from bcus_zoo.workflows.reading import Data, checked_cohort
 from bcus_zoo.workflows.run_folder import write_results
 from bcus_zoo.workflows.scoring import Run, heatmap_of, running, with_exclusions
-from bcus_zoo.workflows.train import Data, checked_cohort, read_history, run_settings
+from bcus_zoo.workflows.train import read_history, run_settings
 
 log = logging.getLogger("bcus_zoo")
 
@@ -26,6 +27,7 @@ def cross_validate(
     data: Data,
     out: str | Path | None = None,
     *,
+    reading: Mapping[str, Any] | None = None,
     folds: int | None = None,
     hold_out: str | None = None,
     fold: int | None = None,
@@ -58,7 +60,7 @@ def cross_validate(
         raise InputError("--split already fixes the folds. Leave out --folds and --hold-out.")
     resume = resume or not (overwrite or (out / REPORT).exists())
     check_free(out, None, overwrite=overwrite, resume=resume)
-    cohort = checked_cohort(data, by)
+    cohort = checked_cohort(data, plan.model, reading, by)
     if split is None:
         splits = make_folds(cohort, folds=folds, seed=split_seed, hold_out=hold_out, allow_leaks=allow_leaks)
     elif len(splits := read_splits(split, cohort, allow_leaks=allow_leaks)) < 2:
@@ -68,7 +70,11 @@ def cross_validate(
         raise InputError(f"There is no fold {fold}. Choose one of {', '.join(map(str, folders))}.")
     fitter = Fitter(plan)
     fitter.check(splits)
-    settings = run_settings(plan, splits) | {"split_seed": split_seed, "folds": len(splits), "hold_out": hold_out}
+    settings = run_settings(plan, splits) | {
+        "split_seed": split_seed,
+        "folds": len(splits),
+        "hold_out": hold_out,
+    }
     claim(out, settings, overwrite=overwrite, resume=resume)
 
     for each in splits:

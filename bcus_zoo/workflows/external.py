@@ -1,16 +1,19 @@
-"""Testing a saved model on an outside set."""
+"""A saved model at another site: testing it there, and refitting its calibration."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from bcus_zoo.cohorts.groups import with_groups
 from bcus_zoo.errors import InputError
-from bcus_zoo.models.zoo_model import ZooModel
-from bcus_zoo.workflows.folders import check_free, claim
+from bcus_zoo.evaluation.calibration import Calibration
+from bcus_zoo.models.saving import CONFIG
+from bcus_zoo.models.zoo_model import ZooModel, load
+from bcus_zoo.workflows.folders import FOLDS, MODEL, check_free, claim
 from bcus_zoo.workflows.provenance import data_hash
+from bcus_zoo.workflows.reading import Data, checked_cohort
 from bcus_zoo.workflows.run_folder import write_results
 from bcus_zoo.workflows.scoring import Run, heatmap_of, running, with_exclusions
-from bcus_zoo.workflows.train import Data, checked_cohort
 
 
 def evaluate_model(
@@ -18,6 +21,7 @@ def evaluate_model(
     data: Data,
     out: str | Path,
     *,
+    reading: Mapping[str, Any] | None = None,
     by: Iterable[str] = (),
     show_images: bool = False,
     overwrite: bool = False,
@@ -27,9 +31,9 @@ def evaluate_model(
     """Score every image that the model has not seen, with its stored calibration, and write a run folder."""
     out = Path(out)
     check_free(out, None, overwrite=overwrite, resume=False)
-    if (out / "model").exists() or (out / "folds").exists():
+    if (out / MODEL).exists() or (out / FOLDS).exists():
         raise InputError(f"{out} holds a trained model, which overwriting would lose. Choose another --out.")
-    cohort = with_groups(checked_cohort(data, by))
+    cohort = with_groups(checked_cohort(data, model, reading, by))
     usable = model.usable_part(cohort)
     model.check_classes(usable)
     if not len(model.unseen_part(usable)):
@@ -52,3 +56,30 @@ def evaluate_model(
         heatmap=heatmap_of([model]),
     )
     return Run(out, model, predictions, metrics)
+
+
+def recalibrate(
+    saved: Path,
+    data: Data,
+    out: Path,
+    *,
+    target_sensitivity: float | None = None,
+    overwrite: bool = False,
+    reading: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+) -> Calibration:
+    """Save a copy of a model with its calibration refitted. A target sensitivity that it had is kept."""
+    if (out / CONFIG).exists() and not overwrite:
+        raise InputError(f"{out} holds a model already. Choose another --out, or add --overwrite.")
+    model = load(saved)
+    cohort = checked_cohort(data, model, reading)
+    earlier = (
+        getattr(model, "members", [model])[0].calibration if model.calibration is None else model.calibration
+    )
+    if target_sensitivity is None and earlier is not None:
+        target_sensitivity = earlier.target_sensitivity
+    with running(model, device, precision):
+        model.calibrate(cohort, target_sensitivity=target_sensitivity)
+    model.save(out)
+    return model.calibration

@@ -77,7 +77,12 @@ def _tell_what_is_lacking(model: ZooModel, split: Split) -> None:
         cases = [case for case, own in lacking if own == lack]
         fate = "leaves them out" if model.lacks(cases[0]) else "learns only their labels"
         log.warning(
-            "%d training images, such as %s, lack %s: %s %s.", len(cases), cases[0].name, lack, model.name, fate
+            "%d training images, such as %s, lack %s: %s %s.",
+            len(cases),
+            cases[0].name,
+            lack,
+            model.name,
+            fate,
         )
 
 

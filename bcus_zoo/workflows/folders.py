@@ -32,7 +32,9 @@ def check_free(out: Path, plan: Mapping[str, Any] | None, *, overwrite: bool, re
     if not resume:
         if (out / REPORT).exists():
             raise InputError(f"{out} holds a finished run. Choose another --out, or add --overwrite.")
-        raise InputError(f"{out} holds an unfinished run. Add --resume to go on, or --overwrite to start again.")
+        raise InputError(
+            f"{out} holds an unfinished run. Add --resume to go on, or --overwrite to start again."
+        )
     if plan is None:
         return
     earlier, wanted = json.loads((out / PLAN).read_bytes()), json.loads(json.dumps(plan))

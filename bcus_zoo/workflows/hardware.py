@@ -27,7 +27,11 @@ class Hardware:
         return 0 if self.device == "cpu" else min(MOST_WORKERS, (os.cpu_count() or 1) - 1)
 
     def trainer_options(self) -> dict[str, Any]:
-        return {"accelerator": self.device, "devices": 1, "precision": "bf16-mixed" if self.bf16 else "32-true"}
+        return {
+            "accelerator": self.device,
+            "devices": 1,
+            "precision": "bf16-mixed" if self.bf16 else "32-true",
+        }
 
     @contextmanager
     def running(self, network: Any) -> Iterator[None]:

@@ -54,7 +54,10 @@ class NetworkFitter:
             num_workers=self.hardware.workers if training.workers is None else training.workers,
             cache=self.cache,
         )
-        watch: dict[str, Any] = {"monitor": recipe.monitor, "mode": "min" if "loss" in recipe.monitor else "max"}
+        watch: dict[str, Any] = {
+            "monitor": recipe.monitor,
+            "mode": "min" if "loss" in recipe.monitor else "max",
+        }
         saving: dict[str, Any] = {"enable_version_counter": False, "save_on_train_epoch_end": True}
         history = History(stage)
         callbacks: list[L.Callback] = [

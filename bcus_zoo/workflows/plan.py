@@ -106,7 +106,9 @@ def make_plan(model: str | type[ZooModel], training: Training) -> Plan:
         }
         if "pretrained" in arguments:
             for_teacher.setdefault("pretrained", arguments["pretrained"])
-        epochs = training.teacher_epochs or min(recipe.teacher.epochs, training.epochs or recipe.teacher.epochs)
+        epochs = training.teacher_epochs or min(
+            recipe.teacher.epochs, training.epochs or recipe.teacher.epochs
+        )
         teacher = _changed(recipe.teacher, model_class(TEACHER), for_teacher, schedule | {"epochs": epochs})
         recipe = replace(recipe, teacher=teacher)
     elif training.teacher_epochs:

@@ -65,7 +65,7 @@ def _distillation(side: int, teacher_epochs: int, student_epochs: int) -> Recipe
 
 def _detection(side: int, epochs: int) -> Recipe:
     arguments = {"pretrained": "imagenet", "image_size": side, "frozen_epochs": 0, **_ADAMW, "lr": 2e-3}
-    weights = {"box_weight": 4.0, "image_weight": 0.5}
+    weights = {"box_weight": 4.0, "image_weight": 0.5, "augmentation": "ultrasound"}
     return Recipe(arguments | weights, epochs, monitor="val_loss")
 
 

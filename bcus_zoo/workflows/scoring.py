@@ -28,6 +28,9 @@ class Run:
     def report(self) -> Path:
         return self.folder / REPORT
 
+    def __str__(self) -> str:
+        return f"{self.metrics}\n\nReport: {self.report.resolve()}"
+
 
 @contextmanager
 def running(model: ZooModel, device: str = "auto", precision: str = "auto") -> Iterator[None]:
@@ -54,4 +57,8 @@ def heatmap_of(models: Sequence[Any], model_of: Callable[[Case], int] = lambda c
     """A function from a case to its Grad-CAM, where the models have one."""
     if not all(is_network(member) for model in models for member in getattr(model, "members", [model])):
         return None
-    return lambda case: models[model_of(case)].grad_cam(case) if case.has_image else None
+
+    def heatmap(case: Case) -> Any:
+        return models[model_of(case)].grad_cam(case, branch="image" if case.has_image else "elastogram")
+
+    return heatmap

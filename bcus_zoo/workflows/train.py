@@ -8,22 +8,18 @@ from typing import Any
 
 import pandas as pd
 
-from bcus_zoo.cohorts.cohort import Cohort
-from bcus_zoo.cohorts.read import read_cohort
 from bcus_zoo.cohorts.splits import Split, read_splits, split_cohort
-from bcus_zoo.cohorts.survey import check_cohort
 from bcus_zoo.errors import InputError
 from bcus_zoo.models.zoo_model import ZooModel
 from bcus_zoo.workflows.fitting import Fitter
 from bcus_zoo.workflows.folders import EPOCHS, check_free, claim
 from bcus_zoo.workflows.plan import Plan, Training, make_plan
 from bcus_zoo.workflows.provenance import data_hash
+from bcus_zoo.workflows.reading import Data, checked_cohort
 from bcus_zoo.workflows.run_folder import write_results
 from bcus_zoo.workflows.scoring import Run, heatmap_of, running, with_exclusions
 
 log = logging.getLogger("bcus_zoo")
-
-Data = str | Path | Cohort | Sequence[str | Path | Cohort]
 
 
 def train(
@@ -31,6 +27,7 @@ def train(
     data: Data,
     out: str | Path,
     *,
+    reading: Mapping[str, Any] | None = None,
     split: str | Path | None = None,
     split_seed: int = 0,
     allow_leaks: bool = False,
@@ -46,6 +43,7 @@ def train(
         model: A name from `bcus models`, or a model's class.
         data: A folder, a table, a `Cohort`, or several.
         out: The run folder.
+        reading: Options for `read_cohort`.
         split: An earlier run, whose split is used again.
         split_seed: Seeds the split.
         allow_leaks: Accept a given split that has a patient or a copy on two sides.
@@ -57,13 +55,15 @@ def train(
     """
     out, plan = Path(out), make_plan(model, Training(**training))
     check_free(out, None, overwrite=overwrite, resume=resume)
-    cohort = checked_cohort(data, by)
+    cohort = checked_cohort(data, plan.model, reading, by)
     if split is None:
         splits = [split_cohort(cohort, seed=split_seed, allow_leaks=allow_leaks)]
     elif len(splits := read_splits(split, cohort, allow_leaks=allow_leaks)) > 1:
         raise InputError(f"{split} holds folds, not one split. Use them with bcus crossval --split.")
     (chosen,) = splits
-    log.info("Split: %d to train, %d to validate, %d to test.", *map(len, (chosen.train, chosen.val, chosen.test)))
+    log.info(
+        "Split: %d to train, %d to validate, %d to test.", *map(len, (chosen.train, chosen.val, chosen.test))
+    )
     fitter = Fitter(plan)
     fitter.check(splits)
     settings = run_settings(plan, splits) | {"split_seed": split_seed}
@@ -85,18 +85,6 @@ def train(
         heatmap=heatmap_of([fitted]),
     )
     return Run(out, fitted, predictions, metrics)
-
-
-def checked_cohort(data: Data, by: Iterable[str] = ()) -> Cohort:
-    """The data, with every image opened once and every problem told."""
-    cohort = read_cohort(*([data] if isinstance(data, str | Path | Cohort) else data))
-    columns = dict.fromkeys(name for case in cohort for name in case.columns)
-    for column in [by] if isinstance(by, str) else by:
-        if column not in columns:
-            raise InputError(f'The data has no column "{column}". It has: {", ".join(columns) or "none"}.')
-    log.info("Read %s images: %s.", len(cohort), ", ".join(f"{n} {name}" for name, n in cohort.counts.items()))
-    check_cohort(cohort)
-    return cohort
 
 
 def run_settings(plan: Plan, splits: Sequence[Split]) -> dict[str, Any]:

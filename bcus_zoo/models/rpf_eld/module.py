@@ -123,7 +123,9 @@ class DistilledStudent(UltrasoundModule):
             raise InputError(f"The teacher must be a PriorFusedTeacher, not a {type(teacher).__name__}.")
         self.weight_of = {"early": early_weight, "late": late_weight, "diagnosis": diagnosis_weight}
         if min(self.weight_of.values()) < 0 or not any(self.weight_of.values()):
-            raise InputError(f"The loss weights {self.weight_of} are not usable: none may be negative, nor all 0.")
+            raise InputError(
+                f"The loss weights {self.weight_of} are not usable: none may be negative, nor all 0."
+            )
         shape = dict(teacher) if isinstance(teacher, Mapping) else teacher.as_argument()
         self.backbone = shape.pop("backbone")
         self.pretrained = getattr(teacher, "pretrained", True) if pretrained is None else pretrained

@@ -1,0 +1,68 @@
+"""The list of commands, and how their errors and messages reach the terminal."""
+
+import functools
+import logging
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from bcus_zoo import __version__
+from bcus_zoo.cli.calibrate import calibrate
+from bcus_zoo.cli.compare import compare
+from bcus_zoo.cli.evaluate import evaluate
+from bcus_zoo.cli.models import models
+from bcus_zoo.cli.phantom import phantom
+from bcus_zoo.cli.predict import predict
+from bcus_zoo.cli.train import crossval, train
+from bcus_zoo.errors import InputError
+
+# A traceback with local variables would print patients' data.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _bcus(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Models for breast-cancer ultrasound. For research, not a medical device."""
+
+
+def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def run(*arguments: Any, **named: Any) -> None:
+        try:
+            command(*arguments, **named)
+        except BrokenPipeError:
+            raise  # the reader has left, as `head` does, and Typer ends quietly
+        except (InputError, OSError) as error:
+            typer.echo(f"Error: {error}", err=True)
+            raise typer.Exit(1) from None
+
+    return run
+
+
+for _command in (train, crossval, evaluate, predict, calibrate, compare, models, phantom):
+    app.command()(_with_plain_errors(_command))
+
+
+def main() -> None:
+    log = logging.getLogger("bcus_zoo")
+    log.addHandler(logging.StreamHandler(sys.stderr))
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    # Lightning's advice is for those who build the Trainer, and here we do.
+    warnings.filterwarnings("ignore", module=r"lightning\.")
+    for name in ("lightning.pytorch.utilities.rank_zero", "lightning.fabric.utilities.rank_zero"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    app(prog_name="bcus")

@@ -1,0 +1,94 @@
+"""The arguments and options of the commands that train or run a model."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bcus_zoo.cli.option_groups import option_group
+from bcus_zoo.errors import InputError
+
+Data = Annotated[list[Path], typer.Argument(metavar="DATA...", help="Folders, or CSV or XLSX tables.")]
+SavedModel = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model, or a run folder.")]
+ModelName = Annotated[str, typer.Option("--model", metavar="NAME", help="A name from `bcus models`.")]
+RunFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The run folder to write.")]
+TargetSensitivity = Annotated[
+    float | None, typer.Option("--target-sensitivity", help="Choose a threshold that keeps it, such as 0.95.")
+]
+
+
+def _option(kind: Any, flag: str, text: str, panel: str, metavar: str | None = None) -> Any:
+    option = typer.Option(flag, help=text, metavar=metavar, show_default=False, rich_help_panel=panel)
+    return Annotated[kind | None, option]
+
+
+_HARDWARE = {
+    "device": _option(str, "--device", "auto, cpu, cuda or mps.", "Hardware"),
+    "precision": _option(
+        str, "--precision", "auto (bf16 where the hardware has it), 32 or bf16.", "Hardware"
+    ),
+}
+_RESULTS = {
+    "by": _option(list[str], "--by", "Break the figures down by a column.", "Results", "COLUMN"),
+    "show_images": _option(bool, "--show-images", "Show your own scans in the report.", "Results"),
+    "overwrite": _option(bool, "--overwrite", "Replace an earlier run in the folder.", "Results"),
+}
+_TRAINING = {
+    "recipe": _option(str, "--recipe", "default, or paper.", "Training"),
+    "backbone": _option(str, "--backbone", "A timm name.", "Training"),
+    "pretrained": _option(
+        str,
+        "--pretrained",
+        "Starting weights: a file, or none. For efficientdet also coco or imagenet.",
+        "Training",
+    ),
+    "image_size": _option(str, "--image-size", "A side, or HEIGHTxWIDTH.", "Training", "SIZE"),
+    "epochs": _option(int, "--epochs", "At most this many; the best is kept.", "Training"),
+    "teacher_epochs": _option(int, "--teacher-epochs", "The same, for the teacher of rpf-eld.", "Training"),
+    "batch_size": _option(int, "--batch-size", "Images a batch.", "Training"),
+    "arguments": _option(
+        list[str], "--set", "An argument of the model, such as lr=3e-4.", "Training", "NAME=VALUE"
+    ),
+    "seed": _option(int, "--seed", "Seeds the training, but not the split. 0 by default.", "Training"),
+    "target_sensitivity": TargetSensitivity,
+    "resume": _option(bool, "--resume", "Go on with the interrupted run in the folder.", "Training"),
+    "split": _option(Path, "--split", "Use an earlier run's split.", "Split", "RUN"),
+    "split_seed": _option(int, "--split-seed", "Seeds the split. 0 by default.", "Split"),
+    "allow_leaks": _option(
+        bool, "--allow-leaks", "Accept a given split with a patient on two sides.", "Split"
+    ),
+    "workers": _option(int, "--workers", "Loader processes.", "Hardware"),
+}
+
+
+def _parsed(given: dict[str, Any]) -> dict[str, Any]:
+    if "image_size" in given:
+        if not (sides := re.fullmatch(r"(\d+)(?:[xX×,](\d+))?", given["image_size"])):
+            raise InputError(
+                f'--image-size "{given["image_size"]}" is not understood. Write 224, or 192x256.'
+            )
+        given["image_size"] = [int(sides[1]), int(sides[2] or sides[1])]
+    if str(given.get("pretrained")).lower() in ("none", "false") and "pretrained" in given:
+        given["pretrained"] = False
+    if "arguments" in given:
+        given["arguments"] = dict(map(_setting, given["arguments"]))
+    return given
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise InputError(f'--set "{text}" is not understood. Write --set NAME=VALUE.')
+    # Left as text, Python's spelling "False" would count as true.
+    spelled = {"true": "true", "false": "false", "none": "null"}.get(value.lower(), value)
+    try:
+        return name.replace("-", "_"), json.loads(spelled)
+    except json.JSONDecodeError:
+        return name.replace("-", "_"), value
+
+
+with_hardware_options = option_group("hardware", _HARDWARE, dict)
+with_scoring_options = option_group("options", _RESULTS | _HARDWARE, dict)
+with_training_options = option_group("options", _TRAINING | _RESULTS | _HARDWARE, _parsed)

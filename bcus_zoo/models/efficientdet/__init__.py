@@ -1,0 +1,1 @@
+"""EfficientDet as a classifier: boxes first, then one diagnosis for the image."""

@@ -1,0 +1,44 @@
+"""Reading a run's data, and telling the user what was wrong with it."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from bcus_zoo.cohorts.cohort import Cohort
+from bcus_zoo.cohorts.read import read_cohort
+from bcus_zoo.cohorts.survey import check_cohort
+from bcus_zoo.errors import InputError, listing
+from bcus_zoo.models.zoo_model import ZooModel
+
+log = logging.getLogger("bcus_zoo")
+
+Data = str | Path | Cohort | Sequence[str | Path | Cohort]
+
+
+def checked_cohort(
+    data: Data, model: ZooModel | type[ZooModel], reading: Mapping[str, Any] | None, by: Iterable[str] = ()
+) -> Cohort:
+    """The data, with every image opened once and every problem told."""
+    cohort = read_cohort(data, **{**model.reading_options, **(reading or {})})
+    columns = dict.fromkeys(name for case in cohort for name in case.columns)
+    for column in [by] if isinstance(by, str) else by:
+        if column not in columns:
+            raise InputError(f'The data has no column "{column}". It has: {", ".join(columns) or "none"}.')
+    log.info(
+        "Read %s images: %s.", len(cohort), ", ".join(f"{n} {name}" for name, n in cohort.counts.items())
+    )
+    tell_problems(cohort)
+    check_cohort(cohort)
+    return cohort
+
+
+def tell_problems(cohort: Cohort) -> None:
+    if problems := [problem.message for problem in cohort.problems]:
+        left_out = sum(problem.excluded for problem in cohort.problems)
+        log.warning(
+            "%d problems in the data, of which %d leave an image out (`bcus inspect` lists all):\n%s",
+            len(problems),
+            left_out,
+            listing(problems, 10),
+        )
