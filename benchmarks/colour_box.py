@@ -7,17 +7,19 @@ import cv2
 import numpy as np
 
 from bcus_zoo.cohorts.phantom import make_phantom
-from bcus_zoo.cohorts.simulation.elastogram import overlay_stiffness, place_colour_box
+from bcus_zoo.cohorts.simulation.elastogram import overlay_stiffness
 from bcus_zoo.cohorts.simulation.noise import smooth_noise
 from bcus_zoo.cohorts.simulation.screen import draw_screen, through_jpeg
 from bcus_zoo.io.colour_box import find_colour_box
+from bcus_zoo.io.geometry import Rect
 
 QUALITIES = (None, 90, 75, 50)
 
 
 def screenshot(rng, case):
     """A screen whose map has a random opacity and holes, beside a colour bar and under a caliper."""
-    box = place_colour_box(rng, case.masks[0])
+    size = case.image.shape[::-1]
+    box = Rect(*(rng.uniform((0, 0, 0.65, 0.6), (0.35, 0.3, 1, 1)) * (*size, *size)).astype(int).tolist())
     panel = overlay_stiffness(rng, case.image, case.masks[0], rng.random(), box, rng.uniform(0.3, 0.8))
     holes = smooth_noise(rng, case.image.shape, 16, 16) > 1.3
     panel[holes] = case.image[holes, None]

@@ -69,6 +69,11 @@ def _detection(side: int, epochs: int) -> Recipe:
     return Recipe(arguments | weights, epochs, monitor="val_loss")
 
 
+def _dual_modal(epochs: int) -> Recipe:
+    arguments = {"backbone": "resnet18", "keep_aspect": True, "augmentation": "ultrasound", **_ADAMW}
+    return Recipe(arguments, epochs)
+
+
 ZOO = {
     "backbone": Entry(
         "Any timm backbone with a dense layer; RPF-ELD's baseline",
@@ -90,6 +95,13 @@ ZOO = {
         default=_detection(192, 20),
         paper=Recipe(epochs=100, balance=False, monitor="val_loss", patience=10),
         gpu=_detection(384, 40),
+    ),
+    "dual-modal": Entry(
+        "B-mode and shear-wave elastography together, in one of three fusions",
+        needs=("labels, elastograms", "the image, its elastogram or both"),
+        default=_dual_modal(12),
+        paper=Recipe(epochs=100, batch_size=32, balance=False),
+        gpu=_dual_modal(30),
     ),
     "slic-svm": Entry(
         "A region grown over superpixels from one point, its features and an SVM",

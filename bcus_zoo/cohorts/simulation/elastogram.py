@@ -10,18 +10,13 @@ OPACITY = 0.75
 
 
 def place_colour_box(rng: np.random.Generator, mask: Mask) -> Rect:
-    """A box round the lesion with uneven margins, as an operator would set it."""
+    """A box round the lesion, from under the skin to the chest wall. Its shape says nothing of the lesion's."""
     height, width = mask.shape
-    x, y, across, down = cv2.boundingRect(mask.astype(np.uint8))
-    if not across:
-        x, y, across, down = width // 3, height // 4, width // 3, height // 4
-    left, top, right, bottom = (rng.uniform(0.08, 0.2, 4) * min(height, width)).astype(int).tolist()
-    return Rect(
-        max(x - left, 2),
-        max(y - top, 2),
-        min(x + across + right, width - 2),
-        min(y + down + bottom, height - 2),
-    )
+    x, _, across, _ = cv2.boundingRect(mask.astype(np.uint8))
+    middle = x + across / 2 if across else rng.uniform(0.3, 0.7) * width
+    left, right = middle + rng.uniform(0.33, 0.42, 2) * min(height, width) * (-1, 1)
+    top, bottom = rng.uniform((0.03, 0.85), (0.09, 0.98)) * height
+    return Rect(max(int(left), 2), int(top), min(int(right), width - 2), int(bottom))
 
 
 def overlay_stiffness(

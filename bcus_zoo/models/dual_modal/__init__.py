@@ -1,0 +1,1 @@
+"""B-mode and shear-wave elastography together."""
