@@ -36,7 +36,7 @@ _OPTIONS: dict[str, tuple[str, Any, str | None, str]] = {
 
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's `reading` parameter with the options; it receives those given, for `read_cohort`."""
+    """Replace a command's `reading` parameter with the options; it gets those given, for `read_cohort`."""
 
     @functools.wraps(command)
     def with_options(*arguments: Any, **named: Any) -> None:
@@ -52,7 +52,7 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
         option = typer.Option(
             flag, metavar=metavar, help=text, show_default=False, rich_help_panel="Reading data"
         )
-        annotation = Annotated[kind | None, option]
+        annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
         parameters.append(
             inspect.Parameter(
                 f"reading_{name}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation

@@ -31,5 +31,5 @@ def _rect(option: str, corners: Corners) -> Rect:
         return checked_rect(corners.split(",") if isinstance(corners, str) else corners)
     except (TypeError, ValueError):
         raise InputError(
-            f"{option} {corners} is not a block of pixels. Give left,top,right,bottom, such as 120,60,700,520."
+            f"{option} {corners} is not a block of pixels. Give left,top,right,bottom, like 120,60,700,520."
         ) from None

@@ -33,7 +33,7 @@ def _frames(case: Case, reading: Reading) -> list[Case]:
     stated = reading.options.frame if case.frame is None else case.frame
     every = stated is None and not reading.labelled
     frames = range(header.frames) if every else [chosen_frame(case.image, stated, header.frames)]
-    name = case.name.removesuffix(f"#{case.frame}")
+    name = (case.name or str(case.image)).removesuffix(f"#{case.frame}")
     return [
         case
         if (case.frame, case.name) == (frame, f"{name}#{frame}")

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import TypeVar
 
@@ -117,10 +118,9 @@ def _cut(pixels: Pixels, area: Rect) -> Pixels:
 
 def _annotations(case: Case, size: tuple[int, int], area: Rect) -> tuple[Mask | None, tuple[Box, ...] | None]:
     known_empty = case.masks == () or (case.label == "normal" and not case.boxes)
-    mask = np.zeros((area.height, area.width), bool) if case.masks or known_empty else None
     drawn = [read_mask(source, size)[area.slices] for source in case.masks or ()]
-    for lesions in drawn:
-        mask |= lesions
+    empty = np.zeros((area.height, area.width), bool)
+    mask = reduce(np.logical_or, drawn, empty) if drawn or known_empty else None
     if case.boxes is not None:
         boxes = [_moved_into(area, box) for box in case.boxes]
     elif mask is not None:

@@ -25,9 +25,16 @@ _KEY_BYTES = 2**20
 def with_patients(cases: list[Case], reading: Reading) -> list[Case]:
     """The id comes from the table, else `patient_pattern`, else the DICOM header, else the folder."""
     headers = _header_ids(cases)
-    stated = [_stated_id(case, reading) for case in cases]
-    ids = _from_headers(cases, stated, headers)
+    stated = [_stated_id(case, raw, reading) for case, raw in zip(cases, headers, strict=True)]
+    stand_ins = _stand_ins(cases, stated, headers)
+    ids = [own or stand_ins.get(raw or "") for own, raw in zip(stated, headers, strict=True)]
     ids = _from_folders(cases, ids, reading)
+    # A table or folder that uses the hospital's ids means the same patients as the headers do.
+    hidden = {raw: stand_in for raw, stand_in in stand_ins.items() if _PSEUDONYM.fullmatch(stand_in)}
+    ids = [
+        patient if case.dataset else hidden.get(folded(patient or ""), patient)
+        for case, patient in zip(cases, ids, strict=True)
+    ]
     _note_missing(cases, ids, headers, reading)
 
     # Ids that differ only in letter case were typed so; taking them for two patients would leak.
@@ -47,9 +54,10 @@ def _is_placeholder(text: str) -> bool:
     return _PLACEHOLDER.fullmatch(re.sub(r"[\W_]", "", folded(text))) is not None
 
 
-def _stated_id(case: Case, reading: Reading) -> str | None:
-    # An earlier reading's pseudonym is made afresh, so that cohorts read apart still share their patients.
-    if case.patient and not _is_placeholder(case.patient) and not _PSEUDONYM.fullmatch(case.patient):
+def _stated_id(case: Case, raw: str | None, reading: Reading) -> str | None:
+    if raw and _PSEUDONYM.fullmatch(case.patient or ""):
+        return None  # back to the header, so that cohorts that were read apart still share their patients
+    if case.patient and not _is_placeholder(case.patient):
         return case.patient
     pattern = reading.options.patient_pattern
     if pattern is None or case.dataset:
@@ -76,33 +84,29 @@ def _header_ids(cases: list[Case]) -> list[str | None]:
     return [by_file.get(case.image) if isinstance(case.image, Path) else None for case in cases]
 
 
-def _from_headers(cases: list[Case], stated: list[str | None], headers: list[str | None]) -> list[str | None]:
+def _stand_ins(cases: list[Case], stated: list[str | None], headers: list[str | None]) -> dict[str, str]:
+    """What replaces each header id that is needed: the table's name for that patient, or a pseudonym."""
     renamed: dict[str, set[str]] = defaultdict(set)
-    first_files: dict[str, Path] = {}
+    first: dict[str, Case] = {}
     for case, own, raw in zip(cases, stated, headers, strict=True):
         if raw and own:
             renamed[raw].add(own)
-        elif raw and isinstance(case.image, Path):
-            first_files.setdefault(raw, case.image)
-    # Where a table has named a header's patient, that patient's other files follow it.
-    known = {raw: next(iter(ids)) for raw, ids in renamed.items() if len(ids) == 1}
-    hidden = {
-        raw: _pseudonym(raw, file) for raw, file in first_files.items() if folded(known.get(raw, raw)) == raw
-    }
-    ids: list[str | None] = []
-    for case, own, raw in zip(cases, stated, headers, strict=True):
-        if own:
-            # A table that uses the hospital's ids means the same patients as the headers do.
-            ids.append(own if case.dataset else hidden.get(folded(own), own))
         elif raw:
-            ids.append(hidden.get(raw) or known[raw])
-        else:
-            ids.append(case.patient if _PSEUDONYM.fullmatch(case.patient or "") else None)
-    return ids
+            first.setdefault(raw, case)
+    stand_ins = {}
+    for raw, case in first.items():
+        names = [name for name in renamed[raw] if folded(name) != raw]
+        if len(names) == len(renamed[raw]) == 1:
+            stand_ins[raw] = names[0]
+        elif case.patient and _PSEUDONYM.fullmatch(case.patient):
+            stand_ins[raw] = case.patient
+        elif isinstance(case.image, Path):
+            stand_ins[raw] = _pseudonym(raw, case.image)
+    return stand_ins
 
 
 def _pseudonym(raw: str, file: Path) -> str:
-    """Keyed with one of the patient's files: hospital ids are so short that a plain hash is undone by trying all."""
+    """Keyed with one of the patient's files: ids are so short that trying them all undoes a plain hash."""
     with file.open("rb") as opened:
         key = hashlib.sha256(opened.read(_KEY_BYTES)).digest()
     return "dicom-" + hmac.new(key, raw.encode(errors="replace"), "sha256").hexdigest()[:16]
@@ -145,6 +149,7 @@ def _note_missing(
         reading.note(
             "",
             "blank or placeholder patient id",
-            f"{len(missing)} images have a blank or placeholder patient id, such as Anonymous. Each counts as a "
-            f"patient of its own, so one person's images may be split; give the ids in a table.\n{listing(missing, 5)}",
+            f"{len(missing)} images have a blank or placeholder patient id, such as Anonymous. Each counts "
+            "as a patient of its own, so one person's images may be split. Give the ids in a table.\n"
+            + listing(missing, 5),
         )

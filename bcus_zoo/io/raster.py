@@ -99,6 +99,7 @@ def _decode_png(data: bytes, picture: ImageFile.ImageFile) -> NDArray[Any]:
 
 def _by_opencv(data: bytes, page: int = 0) -> NDArray[Any]:
     buffer = np.frombuffer(data, np.uint8)
+    values: NDArray[Any] | None
     if page:
         values = cv2.imdecodemulti(buffer, cv2.IMREAD_UNCHANGED, range=(page, page + 1))[1][0]
     else:

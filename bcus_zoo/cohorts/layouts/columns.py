@@ -9,7 +9,8 @@ from bcus_zoo.errors import InputError
 from bcus_zoo.io.tables import Table, read_table
 
 _FILE = "(file)?(name|path)?s?"
-_NUMBER = "(id|no|nr|num|number|code|key|identifier)?"
+_NUMBER = "(id|no|nr|num|number|code|key|identifier)"
+_PATIENT = "(patiente?|paciente|pat|pt)"
 # For each role, patterns for a name without its spaces and punctuation, the likeliest first.
 _NAMES = {
     "image": (
@@ -18,8 +19,14 @@ _NAMES = {
         "file(name|path)?s?|path",
     ),
     "label": ("(class)?labels?(name)?", "class(name)?|classification|pathology|diagnosis|category|target"),
-    "patient": (f"(patient|pat|pt){_NUMBER}", f"(subject|participant){_NUMBER}|pid|mrn", f"case{_NUMBER}"),
-    "lesion": (f"(lesion|nodule|mass){_NUMBER}",),
+    "patient": (
+        f"{_PATIENT}{_NUMBER}|id{_PATIENT}",
+        _PATIENT,
+        f"(subject|participant){_NUMBER}?|pid|mrn|medicalrecord{_NUMBER}",
+        "patient.*(name|id|uid)|.*patient(id|no|number)",
+        f"case{_NUMBER}?",
+    ),
+    "lesion": (f"(lesion|nodule|mass){_NUMBER}?",),
     "mask": (f"(mask|segmentation|seg){_FILE}",),
     "elastogram": (f"(elastogram|elastography|elasto|swe)(image)?{_FILE}",),
     "split": ("(data)?split|part|partition|subset|set",),
@@ -38,7 +45,6 @@ _NAMES = {
 _LAST_RESORTS = {
     "image": "(image|img|scan)id|name|id",
     "label": "type|result|outcome|groundtruth|malignan(t|cy)",
-    "patient": "patient.*(name|id|uid)|.*patient(id|no|number)",
 }
 _ANY_NAME = re.compile(
     "|".join([*(name for names in _NAMES.values() for name in names), *_LAST_RESORTS.values()])
@@ -105,7 +111,7 @@ def _best(role: str, columns: list[str], table: Table, reading: Reading) -> str 
     for rival in rivals[1:]:
         if any(meaning(row[rivals[0]]) != meaning(row[rival]) for row in table.rows.values()):
             raise InputError(
-                f'{table.path}: "{rivals[0]}" and "{rival}" could both be the {role} column, and they differ. '
+                f'{table.path}: "{rivals[0]}" and "{rival}" differ, and either could be the {role} column. '
                 f'Choose with --column "{role}={rivals[0]}".'
             )
     return rivals[0]

@@ -50,6 +50,14 @@ def find_companions(
     return found
 
 
+def is_stray_mask(name: str, path: Path, reading: Reading) -> bool:
+    """A list made from everything in a folder names the masks in it too. Each is reported."""
+    stray = key_of(name).role == "mask" and looks_like_mask(path)
+    if stray:
+        reading.note(name, "mask listed as an image", f"{path} is a mask, not a scan.", excluded=True)
+    return stray
+
+
 def _from_named_folders(reading: Reading) -> list[tuple[str, Path, Key]]:
     folders: dict[Role, str | Path | None] = {
         "mask": reading.options.masks,

@@ -34,9 +34,8 @@ class FileFinder:
         if len(names) > 1:
             raise InputError(f'"{written}" could be {names[0]} or {names[1]}. Give more of its path.')
         if not names or (role == "scan" != key_of(names[0]).role != key_of(written).role):
-            raise InputError(
-                f'"{written}" is not in {self._folder}. Correct the row, or name the folder with --images.'
-            )
+            other_way = "give --images" if role == "scan" else f'ignore the column with --column "{role}="'
+            raise InputError(f'"{written}" is not in {self._folder}. Correct the row, or {other_way}.')
         return self._folder / names[0]
 
     @cached_property

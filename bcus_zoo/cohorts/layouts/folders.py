@@ -1,4 +1,4 @@
-"""A folder for each class, perhaps under train, val and test; or images labelled by annotations, or not at all."""
+"""A folder for each class, perhaps under train, val and test; or labels from annotations, or none."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,8 @@ from bcus_zoo.cohorts.layouts.listing import Listing
 from bcus_zoo.cohorts.layouts.names import folder_meaning
 from bcus_zoo.cohorts.layouts.reading import SKIP, Reading, how_to_map
 
-_FEWEST_PATIENTS_ABOVE_CLASSES = 3
+_FEWEST_PATIENTS = 3
+_MOST_SITES = 9
 
 
 class Place(NamedTuple):
@@ -54,6 +55,13 @@ def cases_in_folders(found: Companions, root: Path, reading: Reading) -> list[Ca
         place = place_of(case.name, root, reading)
         if place.label == SKIP:
             reading.skipped(case.name)
+        elif other := next(
+            (f for f in place.below if not f.isdecimal() and class_of_folder(f, reading)), None
+        ):
+            message = (
+                f'{root}: the folder "{other}" lies inside that of the class {place.label}. Move it out.'
+            )
+            reading.unlabelled(case.name, message)
         else:
             placed.append(replace(case, label=place.label, part=place.part))
     return placed
@@ -85,7 +93,7 @@ def place_of(name: str, root: Path, reading: Reading) -> Place:
 
 
 def class_of_folder(name: str, reading: Reading) -> str | None:
-    return reading.label(name) or reading.label(folder_meaning(name)[0])
+    return reading.label(name) or reading.label(folder_meaning(name)[0] or name)
 
 
 def note_patient_folders(cases: list[Case], root: Path, reading: Reading) -> None:
@@ -96,12 +104,13 @@ def note_patient_folders(cases: list[Case], root: Path, reading: Reading) -> Non
     places = {
         path: place for path, place in places.items() if place.label and reading.options.patient_folders
     }
-    outer = {place.above for place in places.values()}
+    outer = len({place.above for place in places.values() if place.above})
+    inner = len({place.below[0] for place in places.values() if place.below})
+    # A few folders above the classes are sites; many are patients, whose visits then lie below.
+    patients_above = outer > _MOST_SITES or outer >= max(inner, _FEWEST_PATIENTS)
     for path, place in places.items():
-        if place.below:
-            reading.folder_patients[path] = place.below[0]
-        elif place.above and len(outer) >= _FEWEST_PATIENTS_ABOVE_CLASSES:
-            reading.folder_patients[path] = place.above[-1]
+        if patient := (place.above[-1:] if patients_above else ()) or place.below[:1]:
+            reading.folder_patients[path] = patient[0]
 
 
 def _no_class(root: Path, place: Place) -> str:

@@ -81,8 +81,13 @@ def _walk(
             # A broken link is listed, so that it is reported; a pipe or device would block its reader.
             if entry.is_file() or entry.is_symlink():
                 yield prefix + entry.name, folder / entry.name
-        elif enter(entry.name):
+        elif enter(entry.name) and not _is_run_folder(folder / entry.name):
             yield from _walk(folder / entry.name, f"{prefix}{entry.name}/", bool, above | {real})
+
+
+def _is_run_folder(folder: Path) -> bool:
+    """Results kept beside the data hold figures and tables, but no scans."""
+    return (folder / "run.json").exists()
 
 
 def _may_be_picture(path: Path) -> bool:

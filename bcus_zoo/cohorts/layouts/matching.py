@@ -41,4 +41,6 @@ class ImageMatcher:
 
 
 def ambiguous(path: object, images: list[str]) -> str:
-    return f"{path} fits both {images[0]} and {images[1]}. Put it in a folder named like its image's, or rename them."
+    return (
+        f"{path} fits both {images[0]} and {images[1]}. Put it in folders like its image's, or rename them."
+    )

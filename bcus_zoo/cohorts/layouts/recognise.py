@@ -23,6 +23,7 @@ from bcus_zoo.errors import InputError
 from bcus_zoo.io.tables import Table
 
 _PUBLISHED = (busbra, breast, bus_uclm, udiat)
+_PAPERWORK = re.compile(r"(readme|licen[cs]e|citation).*|.*\.(zip|pdf|md)")
 
 
 def read_folder(folder: Path, reading: Reading) -> list[Case]:
@@ -32,7 +33,7 @@ def read_folder(folder: Path, reading: Reading) -> list[Case]:
         reading.note(name, "unsupported format", message, excluded=True)
     if not listing.pictures and not listing.tables:
         raise InputError(
-            f"{folder} holds no PNG, JPEG, BMP, TIFF or DICOM images. Give the folder with the scans, unpacked."
+            f"{folder} holds no PNG, JPEG, BMP, TIFF or DICOM images. Give the scans' folder, unpacked."
         )
     if (cases := _read_published(listing, reading)) is not None:
         return cases
@@ -72,7 +73,7 @@ def part_in_name(path: Path) -> str | None:
 
 def _unwrapped(folder: Path, reading: Reading) -> Path:
     """Unpacking an archive often adds a folder, which must not change the cases' names."""
-    inside = entries(folder)
+    inside = [entry for entry in entries(folder) if not _PAPERWORK.fullmatch(folded(entry.name))]
     if len(inside) != 1 or not inside[0].is_dir() or class_of_folder(folder.name, reading):
         return folder
     meaning, role = folder_meaning(inside[0].name)
@@ -99,7 +100,7 @@ def _read_published(listing: Listing, reading: Reading, named: Path | None = Non
 def _tables_of_images(listing: Listing, reading: Reading) -> list[Table]:
     tables = []
     for name, path in listing.tables.items():
-        if name.count("/") > 1 or (path.parent / "run.json").exists():
+        if name.count("/") > 1:
             continue
         try:
             if path.suffix.lower() in OTHER_TABLE_SUFFIXES:

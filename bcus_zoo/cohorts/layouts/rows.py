@@ -78,8 +78,8 @@ class RowReader:
             del others["dataset"]
         if "split" in cells and part_named(cells["split"]) is None and self.reading.labelled:
             raise InputError(
-                f'{self.roles["split"]} "{cells["split"]}" is not train, val or test. Correct it, or ignore the '
-                "column with --column split=."
+                f'{self.roles["split"]} "{cells["split"]}" is not train, val or test. Correct it, '
+                'or ignore the column with --column "split=".'
             )
         corners = _numbers(given, "left", "top", "right", "bottom")
         click, spacing = _numbers(given, "click_x", "click_y"), _numbers(given, "spacing")
@@ -157,6 +157,7 @@ def _whole(given: dict[str, str], role: str) -> int | None:
     match = re.fullmatch(rf"(?:{role}[ _-]?)?(\d+)(?:[.,]0+)?", folded(given[role]))
     if match is None:
         raise InputError(
-            f'{role} "{given[role]}" is not a whole number. Correct it, or ignore the column with --column {role}=.'
+            f'{role} "{given[role]}" is not a whole number. Correct it, '
+            f'or ignore the column with --column "{role}=".'
         )
     return int(match[1])

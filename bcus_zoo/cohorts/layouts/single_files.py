@@ -3,31 +3,26 @@
 from pathlib import Path
 
 from bcus_zoo.cohorts.case import Case
-from bcus_zoo.cohorts.layouts.companions import find_companions
+from bcus_zoo.cohorts.layouts.companions import find_companions, is_stray_mask
 from bcus_zoo.cohorts.layouts.folders import class_of_folder, with_companions
 from bcus_zoo.cohorts.layouts.listing import Listing, absolute
 from bcus_zoo.cohorts.layouts.reading import SKIP, Reading
 
 
-def read_single_file(given: Path, reading: Reading) -> list[Case]:
-    """Named by its path as given, and labelled only if it lies in a class folder."""
-    name, path = given.as_posix(), absolute(given)
-    label = class_of_folder(path.parent.name, reading)
-    if label == SKIP:
-        reading.skipped(name)
-        return []
-    if label is None and reading.labelled:
-        reading.unlabelled(
-            name, f"{given} has no label. Give a folder with a folder for each class, or a table."
-        )
-        return []
-    return [Case(path, label, name=name)]
-
-
-def paired_by_options(cases: list[Case], reading: Reading) -> list[Case]:
-    """With their masks and elastograms from the folders that the options name."""
-    if reading.options.masks is None and reading.options.elastograms is None:
-        return cases
-    files = {case.name: case.image for case in cases if isinstance(case.image, Path)}
-    found = find_companions(Listing(Path()), reading, files)
-    return [with_companions(case, found) for case in cases]
+def read_single_files(given: list[Path], reading: Reading) -> list[Case]:
+    """Each is named by its path as given, and labelled only if it lies in a class folder."""
+    files = [(path.as_posix(), absolute(path)) for path in given]
+    files = [(name, path) for name, path in files if not is_stray_mask(name, path, reading)]
+    found = find_companions(Listing(Path()), reading, dict(files))
+    cases = []
+    for name, path in files:
+        label = class_of_folder(path.parent.name, reading)
+        if label == SKIP:
+            reading.skipped(name)
+        elif label is None and reading.labelled:
+            reading.unlabelled(
+                name, f"{name} has no label. Give a table, or a folder with one for each class."
+            )
+        else:
+            cases.append(with_companions(Case(path, label, name=name), found))
+    return cases

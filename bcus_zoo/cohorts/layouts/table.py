@@ -7,7 +7,7 @@ from pathlib import Path
 from bcus_zoo.cohorts.case import Case, part_named
 from bcus_zoo.cohorts.layouts.annotated import Annotations
 from bcus_zoo.cohorts.layouts.columns import its_columns
-from bcus_zoo.cohorts.layouts.companions import Companions, find_companions
+from bcus_zoo.cohorts.layouts.companions import Companions, find_companions, is_stray_mask
 from bcus_zoo.cohorts.layouts.folders import (
     cases_in_folders,
     class_of_folder,
@@ -16,11 +16,10 @@ from bcus_zoo.cohorts.layouts.folders import (
     with_companions,
 )
 from bcus_zoo.cohorts.layouts.listing import Listing, absolute, list_files
-from bcus_zoo.cohorts.layouts.names import folder_meaning, key_of
+from bcus_zoo.cohorts.layouts.names import folder_meaning
 from bcus_zoo.cohorts.layouts.reading import SKIP, Reading
 from bcus_zoo.cohorts.layouts.rows import RowReader
 from bcus_zoo.errors import InputError
-from bcus_zoo.io.masks import looks_like_mask
 from bcus_zoo.io.tables import Table
 
 
@@ -35,7 +34,8 @@ def read_user_table(table: Table, reading: Reading, listing: Listing | None = No
     if listing is None or not all(listing.root in _path(case).parents for case in cases):
         listing = _surroundings(folder, [_path(case) for case in cases], reading)
     root = listing.root
-    cases = _without_masks([replace(case, name=_name(_path(case), root)) for case in cases], reading)
+    cases = [replace(case, name=_name(_path(case), root)) for case in cases]
+    cases = [case for case in cases if not is_stray_mask(case.name, _path(case), reading)]
 
     claimed = frozenset(
         file for case in cases for file in (*(case.masks or ()), case.elastogram) if isinstance(file, Path)
@@ -87,17 +87,6 @@ def _placed(cases: list[Case], rows: RowReader, root: Path) -> list[Case]:
             replace(case, label=label, part=place.part if split_by_folder else case.part, fold=fold)
         )
     return placed
-
-
-def _without_masks(cases: list[Case], reading: Reading) -> list[Case]:
-    """A table made by listing a folder has rows for the masks in it too."""
-    kept = []
-    for case in cases:
-        if key_of(case.name).role == "mask" and looks_like_mask(_path(case)):
-            reading.note(case.name, "mask listed as an image", f"{case.image} is a mask.", excluded=True)
-        else:
-            kept.append(case)
-    return kept
 
 
 def _surroundings(folder: Path, images: list[Path], reading: Reading) -> Listing:
