@@ -8,8 +8,8 @@ import time
 from collections import defaultdict
 
 import numpy as np
-from bcus_zoo.cohorts.read import read_cohort
 
+from bcus_zoo.cohorts.read import read_cohort
 from bcus_zoo.cohorts.simulation.screen import as_sector, draw_screen, through_jpeg
 from bcus_zoo.io.images import as_grey, read_image
 from bcus_zoo.io.masks import read_mask

@@ -10,7 +10,7 @@ OPACITY = 0.75
 
 
 def place_colour_box(rng: np.random.Generator, mask: Mask) -> Rect:
-    """A box round the lesion, from under the skin to the chest wall. Its shape says nothing of the lesion's."""
+    """A box round the lesion, from the skin to the chest wall. Its shape says nothing of the lesion's."""
     height, width = mask.shape
     x, _, across, _ = cv2.boundingRect(mask.astype(np.uint8))
     middle = x + across / 2 if across else rng.uniform(0.3, 0.7) * width

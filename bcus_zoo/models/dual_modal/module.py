@@ -131,7 +131,7 @@ class DualModalDCNN(UltrasoundModule):
         has_image: Tensor | None = None,
         has_elastogram: Tensor | None = None,
     ) -> Tensor:
-        """Uncalibrated B×classes logits, from B×3×H×W pictures (0–1) and flags for the rows that have each."""
+        """Uncalibrated B×classes logits, from B×3×H×W pictures (0–1) and flags for the rows with each."""
         given = {
             "image": image,
             "elastogram": elastogram,
@@ -213,9 +213,9 @@ class DualModalDCNN(UltrasoundModule):
             # A branch that never met a class would still be averaged into every prediction.
             if unmet := set(self.classes) - {case.label for case in cohort if _has(case, name)}:
                 raise InputError(
-                    f"No {' or '.join(sorted(unmet))} training case has {_WORDS[name]}. Pair them in a table's "
-                    "elastogram column, with --elastograms FOLDER, or with --us-panel and --swe-panel; or train "
-                    "on the other modality alone."
+                    f"No {' or '.join(sorted(unmet))} training case has {_WORDS[name]}. Pair them in a "
+                    "table's elastogram column, with --elastograms FOLDER, or with --us-panel and "
+                    "--swe-panel; or train on the other modality alone."
                 )
 
     def _require(self, verdicts: list[tuple[Case, str | None]]) -> None:
