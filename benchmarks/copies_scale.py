@@ -44,9 +44,8 @@ def timed(name, step):
     wall, cpu = time.perf_counter(), time.process_time()
     result = step()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20  # in KiB on Linux
-    print(
-        f"{name}: {time.perf_counter() - wall:.0f} s, {time.process_time() - cpu:.0f} s of CPU, peak {peak:.2f} GB"
-    )
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    print(f"{name}: {wall:.0f} s, {cpu:.0f} s of CPU, peak {peak:.2f} GB")
     return result
 
 

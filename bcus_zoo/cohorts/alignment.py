@@ -35,11 +35,13 @@ class Likeness(NamedTuple):
 
     Attributes:
         score: The correlation that most tiles reach, up to 1.
+        middle: The median correlation in the middle of the picture.
         patchy: Whether they are the same in places but unrelated in one patch. That is a copy with writing
             on it, or two scans in one screen frame.
     """
 
     score: float
+    middle: float = 0.0
     patchy: bool = False
 
 
@@ -68,7 +70,7 @@ def likeness(first: Pixels, second: Pixels, warp: Warp) -> Likeness:
     if np.isfinite(tiles).sum() < FEWEST_TILES or np.nanmean(tiles) < HOPELESS:
         return Likeness(0.0)
     try:
-        _, refined = cv2.findTransformECC(
+        _, refined = cv2.findTransformECC(  # type: ignore[call-overload]  # the stubs lack None
             _level(one), _level(other), warp.copy(), cv2.MOTION_AFFINE, REFINEMENT, None, 3
         )
     except cv2.error:  # how OpenCV says that the pictures do not converge
@@ -79,13 +81,12 @@ def likeness(first: Pixels, second: Pixels, warp: Warp) -> Likeness:
         return Likeness(0.0)
     low, high = np.quantile(telling, [WORST_SHARE, 1 - WORST_SHARE / 2])
     # A frame's edges agree with those of any other, so the middle, where the scan is, has to agree as well.
-    middle = tiles[2:-2, 2:-2]
-    if np.isfinite(middle).any():
-        low = min(low, np.nanmedian(middle))
+    inner = tiles[2:-2, 2:-2]
+    middle = float(np.nanmedian(inner) if np.isfinite(inner).any() else low)
     unrelated = sliding_window_view(tiles < UNRELATED, (3, 3)).sum(axis=(2, 3))
     patchy = high >= SAME_PIXELS and unrelated.max() >= PATCH_TILES
     # Unrelated tissue can be made to agree over a small overlap, so fewer tiles have to agree better.
-    return Likeness(float(low * np.sqrt(len(telling) / tiles.size)), bool(patchy))
+    return Likeness(float(min(low, middle) * np.sqrt(len(telling) / tiles.size)), middle, bool(patchy))
 
 
 def even_detail(thumbnail: Pixels) -> Plane:

@@ -13,7 +13,8 @@ from bcus_zoo.cohorts.fingerprint import Fingerprint
 from bcus_zoo.cohorts.landmarks import SIDE, mirror_codes
 
 TOLERANCE = 30  # bits of a code
-MOST_MATCHES = 6  # for each landmark
+# Each landmark keeps this many matches: fewer in a large cohort, to bound the memory.
+FEWEST_MATCHES, MOST_MATCHES, ALL_MATCHES = 6, 16, 3_000_000
 MOST_TRIES = 8  # for each picture, which keeps the time linear when all share a screen frame
 LAYOUT_SIDE = 24
 LAYOUT_NEIGHBOURS = 2
@@ -35,8 +36,9 @@ def by_landmarks(fingerprints: Sequence[Fingerprint]) -> Iterator[Candidate]:
     codes = np.concatenate([f.landmarks.codes for f in fingerprints])
     points = np.concatenate([f.landmarks.points for f in fingerprints]).astype(np.float64)
     owner = np.repeat(np.arange(count), [len(f.landmarks.codes) for f in fingerprints])
+    most = max(FEWEST_MATCHES, min(MOST_MATCHES, ALL_MATCHES // max(1, len(codes))))
     asked, other, distance = similar_codes(
-        np.concatenate([codes, mirror_codes(codes)]), codes, TOLERANCE, MOST_MATCHES
+        np.concatenate([codes, mirror_codes(codes)]), codes, TOLERANCE, most
     )
     mirrored, one = np.divmod(asked, max(1, len(codes)))
 

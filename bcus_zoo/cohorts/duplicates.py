@@ -67,5 +67,6 @@ def _link(fingerprints: Sequence[Fingerprint]) -> list[tuple[int, int]]:
         pair
         for pair, found in doubtful
         if framed.isdisjoint(linked[position] for position in pair)
-        and found.score >= (CLEAR_LIKENESS if found.patchy else LEAST_LIKENESS)
+        and found.score >= LEAST_LIKENESS
+        and (found.middle >= CLEAR_LIKENESS or not found.patchy)
     ]

@@ -4,7 +4,7 @@ Saved models store these codes, so the arithmetic here is a file format. Every m
 numbers that floating point holds exactly, which gives the same bits on every platform and library version.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,7 @@ class Landmarks(NamedTuple):
 
 def make_thumbnail(pixels: Pixels) -> Pixels:
     """The area average on a square, so that a copy stretched to another shape looks the same."""
-    grey: NDArray[np.integer] = pixels
+    grey: Any = pixels
     if pixels.ndim == 3:
         # Libraries round their conversions to grey differently, and from one version to the next.
         grey = (

@@ -44,7 +44,7 @@ def write_contact_sheets(path: str | Path, cohort: Cohort, flagged: Collection[s
     cells = max((1 + _is_cut(case) + (case.elastogram is not None) for case in cases), default=1)
     across = CELLS_ACROSS // cells
     width, height = cells * CELL + GAP, CELL + CAPTION + GAP
-    pages = []
+    pages: list[Path] = []
     for start in range(0, len(cases), across * ROWS):
         shown = cases[start : start + across * ROWS]
         size = (min(across, len(shown)) * width + GAP, -(-len(shown) // across) * height + GAP)
