@@ -16,3 +16,28 @@ def public_data():
         give_up = pytest.fail if os.environ.get("BCUS_REQUIRE_DATA") else pytest.skip
         give_up(f"no public data at {folder}; point BCUS_DATA at it")
     return folder
+
+
+@pytest.fixture(scope="session")
+def phantom():
+    from bcus_zoo.cohorts.phantom import make_phantom
+
+    return make_phantom(24, size=96)
+
+
+@pytest.fixture(scope="session")
+def phantom_split(phantom):
+    from bcus_zoo.cohorts.splits import split_cohort
+
+    return split_cohort(phantom, validation=0.2, test=0.2)
+
+
+@pytest.fixture
+def no_network(monkeypatch):
+    """Any attempt to fetch starting weights fails the test."""
+
+    def refuse(*args, **kwargs):
+        pytest.fail("tried to download weights")
+
+    monkeypatch.setattr("timm.models._builder.load_pretrained", refuse)
+    monkeypatch.setattr("torch.hub.load_state_dict_from_url", refuse)

@@ -1,7 +1,9 @@
 """The list of commands, and how their errors and messages reach the terminal."""
 
+import ctypes
 import functools
 import logging
+import platform
 import sys
 import warnings
 from collections.abc import Callable
@@ -12,7 +14,9 @@ import typer
 from bcus_zoo import __version__
 from bcus_zoo.cli.calibrate import calibrate
 from bcus_zoo.cli.compare import compare
+from bcus_zoo.cli.download import download
 from bcus_zoo.cli.evaluate import evaluate
+from bcus_zoo.cli.inspect import inspect
 from bcus_zoo.cli.models import models
 from bcus_zoo.cli.phantom import phantom
 from bcus_zoo.cli.predict import predict
@@ -52,11 +56,20 @@ def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _command in (train, crossval, evaluate, predict, calibrate, compare, models, phantom):
+for _command in (inspect, train, crossval, evaluate, predict, calibrate, compare, models, download, phantom):
     app.command()(_with_plain_errors(_command))
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands every large tensor back to the system, and a network then faults it in again at each step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4  # from malloc.h
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+
+
 def main() -> None:
+    _keep_freed_memory()
     log = logging.getLogger("bcus_zoo")
     log.addHandler(logging.StreamHandler(sys.stderr))
     log.setLevel(logging.INFO)

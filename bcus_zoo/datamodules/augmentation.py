@@ -4,6 +4,7 @@ There is no vertical flip and no large rotation: the skin is always on top, and 
 """
 
 import os
+import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -87,5 +88,7 @@ class Augmentation:
     @staticmethod
     def _run(pipeline: A.Compose, inputs: dict[str, Any]) -> dict[str, Any]:
         # Left to itself, albumentations repeats one sequence in every worker and every epoch.
-        pipeline.set_random_seed(int(torch.randint(2**31, ())))
+        # Its `set_random_seed` gives each transform the same draws, so that all apply together or none does.
+        seed = int(torch.randint(2**31, ()))
+        pipeline.set_random_state(np.random.default_rng(seed), random.Random(seed))
         return pipeline(**inputs)

@@ -97,10 +97,6 @@ class UltrasoundModule(ZooModel, L.LightningModule):
     def build_optimizer(self) -> torch.optim.Optimizer:
         return self.optimisation.build(self.parameters(), fused=self.may_fuse_optimizer)
 
-    def lr_factor(self, group: int, step: int, steps: float) -> float:
-        """The share of the learning rate that a parameter group gets at this step, of so many."""
-        return self.optimisation.factor(step, steps)
-
     def cam_layers(self) -> list[tuple[nn.Module, Any]]:
         """For Grad-CAM: layers, each with a function that turns its output into B×C×H×W."""
         return layers_to_explain(self.network)
@@ -237,10 +233,10 @@ class UltrasoundModule(ZooModel, L.LightningModule):
         steps = self.trainer.estimated_stepping_batches
         if not 0 < steps < math.inf:
             return optimizer  # training without a known end has no schedule to follow
-        factors = [
-            partial(self.lr_factor, group, steps=steps) for group in range(len(optimizer.param_groups))
-        ]
-        scheduler = {"scheduler": LambdaLR(optimizer, factors), "interval": "step"}  # type: ignore[arg-type]
+        scheduler = {
+            "scheduler": LambdaLR(optimizer, partial(self.optimisation.factor, steps=steps)),
+            "interval": "step",
+        }
         return {"optimizer": optimizer, "lr_scheduler": scheduler}
 
     def setup(self, stage: str) -> None:

@@ -54,6 +54,8 @@ class Encoder(nn.Module):
         if config is not None and config.fixed_input_size:
             options["img_size"] = size
         pretrained = False if is_restoring() else pretrained
+        if name.startswith("vgg") and not pretrained:
+            options["mlp_ratio"] = 1 / 4096  # seconds are saved by not filling the layers that go below
         if not isinstance(pretrained, bool):
             options["pretrained_cfg_overlay"] = {"file": os.fspath(existing_file(pretrained))}
         with fetching_weights(name, pretrained):

@@ -48,7 +48,7 @@ def _offsets(boxes: Tensor, anchors: Tensor) -> Tensor:
 
 
 def focal_loss(logits: Tensor, targets: Tensor, alpha: float, gamma: float) -> Tensor:
-    """The sum of −α(1−y′)^γ log y′ where y = 1, and of −(1−α) y′^γ log(1−y′) where y = 0."""
+    """The sum of −α(1−p)^γ log p where y = 1, and of −(1−α) p^γ log(1−p) where y = 0."""
     margin = torch.where(targets > 0, logits, -logits)
     # Raised to γ in log space, where a γ under 1 has a finite gradient.
     doubt = torch.exp(gamma * F.logsigmoid(-margin))

@@ -1,6 +1,5 @@
 """EfficientDet trained on boxes round lesions."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -18,8 +17,6 @@ from bcus_zoo.models.efficientdet.network import AnchorOutputs, DetectorNetwork
 from bcus_zoo.models.gradcam import unchanged
 from bcus_zoo.models.inference import Scores
 from bcus_zoo.models.layers import Pretrained
-
-BACKBONE_GROUP = 0
 
 
 class EfficientDetClassifier(UltrasoundModule):
@@ -137,23 +134,15 @@ class EfficientDetClassifier(UltrasoundModule):
             raise InputError('"box_labels" must give each box a position in `model.classes`, from 0.')
         return boxes, labels
 
-    # Frozen, then unfrozen. A zero learning rate does it, because under DDP parameters that start without a
-    # gradient never synchronise.
-
-    def build_optimizer(self) -> torch.optim.Optimizer:
-        backbone = dict.fromkeys(self.network.detector.backbone.parameters())
-        rest = [parameter for parameter in self.parameters() if parameter not in backbone]
-        return self.optimisation.build(
-            [{"params": list(backbone)}, {"params": rest}], self.may_fuse_optimizer
-        )
-
-    def lr_factor(self, group: int, step: int, steps: float) -> float:
-        steps_an_epoch = math.ceil(self.trainer.num_training_batches / self.trainer.accumulate_grad_batches)
-        frozen = group == BACKBONE_GROUP and step < self.frozen_epochs * steps_an_epoch
-        return 0.0 if frozen else super().lr_factor(group, step, steps)
+    # Frozen, then unfrozen. The backbone keeps `requires_grad`, because under DDP parameters that start without
+    # it never synchronise; the optimiser passes over those whose gradient has been dropped.
 
     def on_train_epoch_start(self) -> None:
         self._freeze(self.current_epoch < self.frozen_epochs)
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        if self.current_epoch < self.frozen_epochs:
+            self.network.detector.backbone.zero_grad(set_to_none=True)
 
     def on_train_epoch_end(self) -> None:
         self._freeze(False)
