@@ -36,7 +36,7 @@ class Comparison(Figures):
 
     def _lines(self) -> list[str]:
         lines = [
-            f"{side.capitalize()}: {self[side]['name']} (given: {self[side]['given']})"
+            f"{side.capitalize()}: {self[side]['name']} (input: {self[side]['given']})"
             for side in ("first", "second")
         ]
         lines += ["", self["verdict"]]

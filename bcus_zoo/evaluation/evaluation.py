@@ -69,7 +69,7 @@ class Evaluation(Figures):
         return Evaluation(self._values | more, self.predictions, self.images, self.patients)
 
     def _lines(self) -> list[str]:
-        lines = [f"{describe_counts(self['counts'])}. Given: {self['given']}.", ""]
+        lines = [f"{describe_counts(self['counts'])}. Input: {self['given']}.", ""]
         rows = [["95% intervals", *(f"By {level}" for level in self.levels)]]
         for name, title in TITLES.items():
             if name in self["image"] and not self.is_redundant(name):
@@ -112,7 +112,7 @@ _BRIEF = ("auc", "sensitivity", "specificity")
 def describe_counts(counts: Mapping[str, Any]) -> str:
     classes = ", ".join(f"{count:,} {name}" for name, count in counts["images_by_class"].items())
     patients = f" of {counted(counts['patients'], 'patient')}" if counts["patients"] else ""
-    return f"{counted(counts['images'], 'image')}{patients} ({classes})"
+    return f"{counted(counts['images'], 'image')} ({classes}){patients}"
 
 
 def show_spread(spread: Mapping[str, Any]) -> str:

@@ -67,7 +67,7 @@ def notebook_view(predictions: Predictions) -> str:
         f"{count} {name}" for name, count in pd.Series(predictions.predicted).value_counts().items()
     )
     heading = (
-        f"<b>Predictions</b> for {len(predictions)} images ({calls}); given: {escape(predictions.given)}"
+        f"<b>Predictions</b> for {len(predictions)} images ({calls}); input: {escape(predictions.given)}"
     )
     return f"<p>{heading}. {SIMULATED * predictions.simulated}</p>" + frame.to_html(
         max_rows=12, index=False, float_format="{:.3f}".format, border=0

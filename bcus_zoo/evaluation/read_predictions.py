@@ -149,7 +149,9 @@ def _share(text: str) -> float:
     try:
         value = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
     except ValueError:
-        raise ValueError("is not a number. Correct it.") from None
+        value = np.nan
+    if not np.isfinite(value):
+        raise ValueError("is not a number. Correct it.")
     if not -1e-6 <= value <= 1 + 1e-6:
         raise ValueError(
             "is not between 0 and 1. Divide percentages by 100, and pass logits through a sigmoid."

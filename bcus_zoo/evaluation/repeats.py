@@ -26,7 +26,7 @@ class RepeatComparison(Figures):
             reference = "undefined" if row["reference"] is None else f"{row['reference']:.3f}"
             z = f"undefined ({row['reason']})" if row["z"] is None else f"{row['z']:.2f}"
             rows.append([TITLES[name], show_spread(row), reference, z, show_p(row["p"])])
-        return [f"Given: {self['given']}.", "", *aligned(rows), ""]
+        return [f"Input: {self['given']}.", "", *aligned(rows), ""]
 
 
 def z_test(values: ArrayLike, reference: float) -> dict[str, Any]:

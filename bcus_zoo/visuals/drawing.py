@@ -47,7 +47,7 @@ def add_diagnosis(picture: Image.Image, predictions: Predictions, row: int) -> N
     """Writes the call and its probability in the bottom left corner."""
     text = f"{predictions.predicted[row]}, p({predictions.positive}) {predictions.scores[row]:.2f}"
     if predictions.given != IMAGE_ALONE:
-        text += f"\ngiven: {predictions.given}"
+        text += f"\ninput: {predictions.given}"
     _write(picture, text, 0, picture.height, "black", "white")
 
 
@@ -68,7 +68,7 @@ def _pixel_corners(left: float, top: float, right: float, bottom: float) -> tupl
 
 def _write(picture: Image.Image, text: str, left: float, bottom: float, paper: str, ink: str) -> None:
     """A tag that stands on (left, bottom), moved as far as needed to stay in the picture."""
-    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(max(9, round(min(picture.size) / 30)))
+    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(max(10, round(min(picture.size) / 26)))
     _, _, width, height = (size + 4 for size in pen.textbbox((0, 0), text, font))
     x, y = max(0, min(left, picture.width - width)), max(0, bottom - height)
     pen.rectangle((x, y, x + width - 1, y + height - 1), fill=paper)

@@ -129,7 +129,7 @@ def draw_confusion(axes: Axes, evaluation: Evaluation, level: str = "image") -> 
     shares = counts / np.maximum(totals, 1)
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1.1, edgecolors="white", linewidth=2)
     for (row, column), count in np.ndenumerate(counts):
-        text = f"{count:,}\n{shares[row, column]:.0%}" if totals[row] else "none"
+        text = f"{count:,}\n{shares[row, column]:.1%}" if totals[row] else "none"
         colour = "white" if shares[row, column] > 0.6 else "black"
         axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, fontsize=12)
     axes.set_xticks(np.arange(counts.shape[1]) + 0.5, confusion["predicted"])

@@ -46,8 +46,8 @@ class Redactor:
         ids = {case.patient for case in cohort if case.patient} | {
             PurePosixPath(case.name).stem for case in cohort
         }
-        # An id like "4" cannot be told from a category, and tells nothing.
-        self._ids = {name.casefold() for name in ids if len(name) > 2}
+        # An id like "300" cannot be told from part of a scanner's name. Long numbers are refused anyway.
+        self._ids = {name.casefold() for name in ids if len(name) > 2 and not name.isdecimal()}
 
     def is_plain(self, text: str) -> bool:
         """Whether text has no known id and nothing shaped like a path or a date."""

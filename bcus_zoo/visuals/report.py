@@ -66,7 +66,7 @@ def render_report(
         levels=evaluation.levels,
         counts=describe_counts(evaluation["counts"]),
         verdict=verdict(evaluation),
-        cautions=cautions(evaluation),
+        cautions=cautions(evaluation, splits),
         headline=HEADLINE,
         titles=TITLES,
         listed=[name for name in TITLES if name in evaluation["image"] and not evaluation.is_redundant(name)],

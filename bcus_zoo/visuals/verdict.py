@@ -1,5 +1,8 @@
 """What the figures come to, in a few sentences."""
 
+from collections.abc import Sequence
+
+from bcus_zoo.cohorts.splits import Split
 from bcus_zoo.evaluation.difference import show_p
 from bcus_zoo.evaluation.estimate import counted, show
 from bcus_zoo.evaluation.evaluation import Evaluation
@@ -44,12 +47,17 @@ def verdict(evaluation: Evaluation) -> list[str]:
     return said
 
 
-def cautions(evaluation: Evaluation) -> list[str]:
+def cautions(evaluation: Evaluation, splits: Sequence[Split] = ()) -> list[str]:
     """What a reader must know before quoting a figure."""
     said = []
+    if any(map(_leaks, splits)):
+        said.append(
+            "Leaks were allowed: test images share patients or pictures with the training data, "
+            "so these figures overstate how it does on new patients."
+        )
     if evaluation["given"] != IMAGE_ALONE:
         said.append(
-            f"These figures are not from the image alone (given: {evaluation['given']}). "
+            f"These figures are not from the image alone (input: {evaluation['given']}). "
             "Compare them only with those of models given the same."
         )
     if evaluation.patients is None:
@@ -82,6 +90,12 @@ def cautions(evaluation: Evaluation) -> list[str]:
             "where a slope of 1 and an intercept of 0 are ideal."
         )
     return said
+
+
+def _leaks(split: Split) -> bool:
+    return not set(split.test.groups or ()).isdisjoint(
+        [*(split.train.groups or ()), *(split.val.groups or ())]
+    )
 
 
 def _equals(p: str) -> str:

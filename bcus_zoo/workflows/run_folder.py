@@ -85,7 +85,7 @@ def write_results(
     evaluation = evaluation.extended(shortcuts=check_shortcuts(cohort, evaluation["positive"]))
     _write(out / "metrics.json", json.dumps(evaluation.to_dict(), indent=2, allow_nan=False).encode())
 
-    footer = f"Given: {predictions.given}." + " Simulated scans: not a clinical result." * simulated
+    footer = f"Input: {predictions.given}." + " Simulated scans: not a clinical result." * simulated
     plots = evaluation_plots(evaluation, footer)
     training = training_plots(history, footer) if history is not None and len(history) else []
     (out / "figures").mkdir(exist_ok=True)

@@ -135,6 +135,6 @@ def test_ambiguous_tables_are_refused(tmp_path, text, message):
 
 def test_a_notebook_shows_a_short_table_with_text_as_text():
     page = Predictions([0.9] * 100, TWO, images=["<i>a"] * 100, given="a click")._repr_html_()
-    assert "100 images (100 malignant); given: a click" in page
+    assert "100 images (100 malignant); input: a click" in page
     assert "<i>" not in page
     assert page.count("<tr") < 20

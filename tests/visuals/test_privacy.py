@@ -19,6 +19,7 @@ MANY = ["P-17", "P-18", "P-19", "P-20", "P-21"]
     ("column", "value", "patients", "shown"),
     [
         ("Device", "GE Logiq 7 @10-14MHz", MANY, True),
+        ("Device", "Aplio 300", [*MANY, "300"], True),
         ("Year", "2019", MANY, True),
         ("BIRADS", "4a", [None], True),
         ("BIRADS", "Jane Roe", ["P-17"], False),

@@ -97,7 +97,7 @@ def test_a_cross_validation_fills_the_folder(phantom, tmp_path):
         == len(list(tmp_path.glob("figures/*.svg")))
         == 7
     )
-    assert all("Given: a click. Simulated scans" in figure for figure in figures)
+    assert all("Input: a click. Simulated scans" in figure for figure in figures)
     assert "they are not clinical results" in page
     assert "they are not clinical results" in compare(tmp_path, tmp_path)["notes"][0]
     assert "image/jpeg" in page
