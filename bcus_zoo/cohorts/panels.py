@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort, Problem
-from bcus_zoo.cohorts.loading import map_cases
-from bcus_zoo.errors import InputError
+from bcus_zoo.cohorts.loading import load_case, map_cases
+from bcus_zoo.errors import InputError, listing
 from bcus_zoo.io.colour_box import find_colour_box
 from bcus_zoo.io.geometry import Rect
 from bcus_zoo.io.images import read_image
@@ -60,6 +60,22 @@ def cut_panels(cohort: Cohort, us: Rect, swe: Rect, region: bool = False) -> Coh
             "Check the two rectangles, and that they are not swapped."
         )
     return Cohort(cases, problems)
+
+
+def refuse_uncut_screenshots(cohort: Cohort) -> None:
+    """Raise `InputError` for unpaired images that show an elastogram, as they would pass for plain B-mode."""
+
+    def shows_colour_box(case: Case) -> bool:
+        return find_colour_box(load_case(case, annotations=False).pixels) is not None
+
+    unpaired = [case for case in cohort if case.elastogram is None and case.crop is None]
+    verdicts = zip(unpaired, map_cases(shows_colour_box, unpaired), strict=True)
+    if uncut := [case.name for case, shows in verdicts if shows]:
+        raise InputError(
+            f"These are given as B-mode images, but show an elastogram's colour box:\n{listing(uncut, 5)}\n"
+            "Cut two-panel screenshots with --us-panel and --swe-panel, give an elastogram as an elastogram, "
+            "or say where the B-mode image lies with --crop."
+        )
 
 
 def _check_panels(us: Rect, swe: Rect, region: bool) -> None:

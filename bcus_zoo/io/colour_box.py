@@ -42,7 +42,7 @@ def find_colour_box(panel: Pixels, b_mode: Pixels | None = None) -> Rect | None:
 
 def _chroma(panel: Pixels, b_mode: Pixels | None) -> NDArray[np.float32]:
     """Each pixel's distance from grey, or, if that is less, from B-mode's tint at that brightness."""
-    luma, red, blue = cv2.split(cv2.cvtColor(panel, cv2.COLOR_RGB2YCrCb))
+    luma, red, blue = np.asarray(cv2.cvtColor(panel, cv2.COLOR_RGB2YCrCb), np.uint8).transpose(2, 0, 1)
     red, blue = red.astype(np.float32), blue.astype(np.float32)
     chroma = np.hypot(red - 128, blue - 128)
     if b_mode is not None and b_mode.ndim == 3:

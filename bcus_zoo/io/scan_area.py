@@ -49,7 +49,7 @@ def _within_hint(area: Rect, hint: Rect, pixels: Pixels) -> Rect:
     shared = overlap(area, hint)
     if not fits or min(shared.width, shared.height) < SMALLEST_SIDE:
         return area
-    if area == (0, 0, width, height):
+    if area == Rect(0, 0, width, height):
         return shared if _is_plain_outside(shared, as_grey(pixels)) else area
     return shared if shared.width * shared.height >= SOUND_HINT * area.width * area.height else area
 

@@ -73,5 +73,5 @@ def _draw_furniture(rng: np.random.Generator, screen: Pixels, scan: Rect) -> Non
 
     for y in range(scan.top, scan.bottom, 30):
         screen[y : y + 2, scan.right + 4 : scan.right + 11] = 220
-    x, rows = scan.right + rng.integers(16, 50), min(scan.height, 160)
+    x, rows = scan.right + int(rng.integers(16, 50)), min(scan.height, 160)
     screen[scan.top : scan.top + rows, x : x + 20] = np.linspace(255, 0, rows)[:, None, None]

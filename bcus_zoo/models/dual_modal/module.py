@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort
+from bcus_zoo.cohorts.panels import refuse_uncut_screenshots
 from bcus_zoo.cohorts.read import read_cohort
 from bcus_zoo.cohorts.survey import survey
 from bcus_zoo.datamodules.batch import Batch, check_pictures, present
@@ -161,6 +162,7 @@ class DualModalDCNN(UltrasoundModule):
         return super().predict(images, elastograms=elastograms, **options)
 
     def raw_output(self, cohort: Cohort, batch_size: int) -> RawOutput:
+        refuse_uncut_screenshots(cohort)
         output = super().raw_output(self.usable_part(cohort), batch_size)
         if len(self.modalities) == 1:
             output.details["given"] = IMAGE_ALONE if "image" in self.modalities else "the elastogram alone"

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.cohorts.phantom import make_phantom
+from bcus_zoo.cohorts.simulation.screen import draw_screen
 from bcus_zoo.errors import InputError
 from bcus_zoo.models.dual_modal.module import FUSIONS, DualModalDCNN
 from bcus_zoo.models.zoo_model import load
@@ -152,6 +153,14 @@ def test_the_others_name_the_case_and_say_why(options, strip, why, phantom):
     for call in (model.predict, model.check_training_data, model.usable_part):
         with pytest.raises(InputError, match=f"(?s){phantom[0].name}.*{why}"):
             call(cohort)
+
+
+def test_an_uncut_screenshot_does_not_pass_for_b_mode():
+    case = make_phantom(1)[0]
+    screen, _ = draw_screen(np.random.default_rng(0), [case.image, case.elastogram], stacked=True)
+    for picture in (screen, case.elastogram):
+        with pytest.raises(InputError, match="--us-panel"):
+            small().predict(picture)
 
 
 def test_parallel_refuses_a_batch_without_elastograms(batch):
