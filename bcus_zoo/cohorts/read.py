@@ -44,8 +44,11 @@ def read_cohort(*sources: Source, labelled: bool = True, strict: bool = True, **
         reading.raise_faults()
 
     # A cohort that has not changed keeps its groups.
-    if len(sources) == 1 and isinstance(sources[0], Cohort) and sources[0].cases == tuple(cases):
-        return cropped(sources[0], reading.options)
+    given: object = sources
+    while isinstance(given, list | tuple) and len(given) == 1:
+        given = given[0]
+    if isinstance(given, Cohort) and given.cases == tuple(cases):
+        return cropped(given, reading.options)
     return cropped(Cohort(cases, dict.fromkeys(reading.problems)), reading.options)
 
 

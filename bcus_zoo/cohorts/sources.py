@@ -16,7 +16,7 @@ from bcus_zoo.errors import InputError
 
 Source = str | os.PathLike[str] | Case | Iterable["Source"]
 _TABLES = (*TABLE_SUFFIXES, *OTHER_TABLE_SUFFIXES, ".txt")
-_ANNOTATIONS = (".json", ".xml", ".yaml", ".yml")
+_NOT_IMAGES = (*_TABLES, ".json", ".xml", ".yaml", ".yml")
 
 
 @dataclass
@@ -76,14 +76,12 @@ def _flattened(sources: Iterable[Source], reading: Reading) -> Iterator[Path | C
             yield from _flattened(source, reading)
         else:
             raise InputError(
-                f"{type(source).__name__} is not a kind of source. Give a path, or a Case, which takes arrays."
+                f"{type(source).__name__} is not a source. Give a path, or a Case, which takes arrays."
             )
 
 
 def _is_single_file(source: Path | Case) -> bool:
-    return (
-        isinstance(source, Path) and source.is_file() and source.suffix.lower() not in _TABLES + _ANNOTATIONS
-    )
+    return isinstance(source, Path) and source.is_file() and source.suffix.lower() not in _NOT_IMAGES
 
 
 def _read_source(source: Path | Case, reading: Reading) -> _Found:

@@ -22,7 +22,14 @@ def to_eight_bits(values: NDArray[Any], bits: int | None = None) -> Pixels:
         values = np.rint(values * 255.0 if values.max() <= 1 else values)
     whole = values.astype(np.int64)
     whole -= min(whole.min(), 0)
-    if bits is None:
-        bits = next(depth for depth in _USUAL_DEPTHS if int(whole.max()) < 2**depth)
+    bits = bits or _depth_in_use(whole)
     scaled = whole >> (bits - 8) if bits >= 8 else whole * 255 // (2**bits - 1)
     return scaled.clip(0, 255).astype(np.uint8)
+
+
+def _depth_in_use(values: NDArray[np.int64]) -> int:
+    brightest = int(values.max())
+    bits = next(depth for depth in _USUAL_DEPTHS if brightest < 2**depth)
+    # A dark picture that was widened from eight bits shows its depth in the steps between its values.
+    step = int(np.gcd.reduce(values[::4], axis=None)) if 8 < bits < 16 else 1
+    return max(bits, {16: 12, 256: 16, 257: 16}.get(step, 0))

@@ -26,7 +26,7 @@ def read_image(source: str | Path | NDArray[Any], frame: int | None = None) -> P
     # An alpha channel of nothing but zeros is padding, as in many 32-bit BMPs.
     if alpha is not None and not alpha.all() and alpha.any():
         pixels = pixels * (alpha > 0 if pixels.ndim == 2 else alpha[..., None] > 0)
-    return np.ascontiguousarray(pixels[..., 0] if pixels.ndim == 3 and _is_grey(pixels) else pixels)
+    return np.ascontiguousarray(pixels if pixels.ndim == 2 else _one_channel_if_grey(pixels))
 
 
 def read_header(source: Path | NDArray[Any]) -> Header:
@@ -63,6 +63,8 @@ def split_alpha(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None
     if values.ndim == 2 or values.shape[2] == 3:
         return values, None
     colour = values[..., :3] if values.shape[2] == 4 else values[..., 0]
+    if values.shape[2] == 4 and values.dtype == np.uint8:
+        colour = cv2.cvtColor(values, cv2.COLOR_RGBA2RGB)  # far faster than NumPy's copy of the slice
     return colour, None if values.shape[2] == 1 else values[..., -1]
 
 
@@ -100,6 +102,6 @@ def _checked(values: NDArray[Any], source: object) -> NDArray[Any]:
     return values
 
 
-def _is_grey(pixels: Pixels) -> bool:
+def _one_channel_if_grey(pixels: Pixels) -> Pixels:
     red, green, blue = cv2.split(pixels)
-    return np.array_equal(red, green) and np.array_equal(red, blue)
+    return np.asarray(red, np.uint8) if np.array_equal(red, green) and np.array_equal(red, blue) else pixels

@@ -11,7 +11,7 @@ from bcus_zoo.errors import InputError
 from bcus_zoo.io.depth import to_eight_bits
 from bcus_zoo.io.formats import file_format
 from bcus_zoo.io.geometry import Box, Mask, Pixels, Polygon
-from bcus_zoo.io.images import decode, split_alpha
+from bcus_zoo.io.images import decode, read_image, split_alpha
 
 _MOST_LABELS = 16  # more levels than this are soft edges or JPEG noise, not one value for each lesion
 _JPEG_NOISE = 24
@@ -64,9 +64,10 @@ def _binarise(source: Path | NDArray[Any]) -> Mask:
     strength = _strength(source)
     counts = _histogram(strength)
     levels = np.flatnonzero(counts)
-    soft = source.dtype.kind == "f" if isinstance(source, np.ndarray) else file_format(source) == "JPEG"
-    if len(levels) <= _MOST_LABELS and not soft:
-        return strength > 0
+    if isinstance(source, np.ndarray) and source.dtype.kind == "f" and source.max() <= 1:
+        return strength > 127  # probabilities
+    if len(levels) <= _MOST_LABELS and not (isinstance(source, Path) and file_format(source) == "JPEG"):
+        return strength > (_faintest_lesion(strength) // 2 if len(levels) > 2 else 0)
     if _midtones(counts) > 0.25:
         raise InputError(
             f"{_named(source)} is a picture with many shades, not a mask. "
@@ -75,17 +76,28 @@ def _binarise(source: Path | NDArray[Any]) -> Mask:
     return strength > levels[-1] // 2
 
 
+def _faintest_lesion(strength: Pixels) -> int:
+    """The lowest level that fills an area. A level found only along an edge comes from smoothing."""
+    flat = (
+        cv2.morphologyEx(np.ascontiguousarray(strength), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) == 0
+    )
+    filled = strength[flat & (strength > 0)]
+    return int(filled.min()) if filled.size else 0
+
+
 def _strength(source: Path | NDArray[Any]) -> Pixels:
     """How far each pixel is from the background."""
     colour, alpha = split_alpha(decode(source))
     if colour.dtype.kind in "iu" and colour.dtype != np.uint8 and len(np.unique(colour)) <= _MOST_LABELS:
         colour = colour > colour.min() if colour.min() < colour.max() else colour > 0
     pixels = to_eight_bits(colour)
-    if alpha is not None and alpha.min() < alpha.max():
-        opacity = to_eight_bits(alpha)
-        # Painted on a transparent layer, in whatever colour.
-        if np.median(_border(opacity)) == 0:
-            return opacity
+    if alpha is not None and np.median(_border(alpha)) == 0:
+        opaque = pixels[alpha > 0] if alpha.any() else pixels.reshape(alpha.size, -1)
+        lit = opaque.reshape(len(opaque), -1).any(axis=1).mean()
+        # Painted on a transparent layer in whatever colour, unless a black ground was painted too.
+        if lit in (0, 1) or (lit > 0.5 and alpha.any()):
+            return to_eight_bits(alpha)
+        pixels = read_image(source)
     background = _background(pixels) if isinstance(source, Path) else np.zeros(1, np.uint8)
     if background.any():
         pixels = np.maximum(pixels, background) - np.minimum(pixels, background)
@@ -100,7 +112,7 @@ def _background(pixels: Pixels) -> Pixels:
     return np.atleast_1d(usual if all_round and (pixels != usual).any() else np.zeros_like(usual))
 
 
-def _border(pixels: Pixels) -> Pixels:
+def _border(pixels: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
 
 

@@ -1,7 +1,10 @@
 """PNG, JPEG, BMP and TIFF. Pillow reads the headers; OpenCV decodes where it is faster or keeps more bits."""
 
+from contextlib import suppress
+from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
+from threading import Lock
 from typing import IO, Any
 
 import cv2
@@ -30,6 +33,7 @@ _UPRIGHT = {
     8: (True, -1, 1),
 }
 _PNG_DEPTH_BYTE = 24
+_LOOP_IN_USE = Lock()
 
 
 def read_raster_header(path: Path, kind: str) -> Header:
@@ -44,14 +48,13 @@ def decode_raster(path: Path, kind: str, frame: int | None = None) -> NDArray[An
     with decoding(path), path.open("rb") as file:
         picture, pages = _open(path, file, kind)
         page = pages[chosen_frame(path, frame, len(pages))]
-        if kind == "TIFF":
-            picture.seek(page)
-            check_limits(path, picture.height, picture.width)
         swapped, down, across = _turn(picture)
         if isinstance(picture, TiffImagePlugin.TiffImageFile) and _is_deep_colour(picture):
             values = _by_opencv(path.read_bytes(), page)
         elif kind == "PNG":
             values = _decode_png(path.read_bytes(), picture)
+        elif page:
+            values = _later_page(path, page)
         else:
             values = _by_pillow(picture)
     return (values.swapaxes(0, 1) if swapped else values)[::down, ::across]
@@ -59,23 +62,41 @@ def decode_raster(path: Path, kind: str, frame: int | None = None) -> NDArray[An
 
 def _open(path: Path, file: IO[bytes], kind: str) -> tuple[ImageFile.ImageFile, list[int]]:
     picture = _OPENERS[kind](file)
-    pages = _full_pages(picture) if isinstance(picture, TiffImagePlugin.TiffImageFile) else [0]
+    is_loop = isinstance(picture, TiffImagePlugin.TiffImageFile) and picture.is_animated
+    pages = _full_pages(path, _version(path)) if is_loop else [0]
     check_limits(path, picture.height, picture.width, len(pages))
     return picture, pages
 
 
-def _full_pages(tiff: TiffImagePlugin.TiffImageFile) -> list[int]:
+def _version(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_mtime_ns, status.st_size
+
+
+@lru_cache(maxsize=8)
+def _full_pages(path: Path, version: tuple[int, int]) -> list[int]:
     """The pages that are not thumbnails, counted no further than the limit."""
     pages = [0]
-    while len(pages) <= MAX_FRAMES:
-        try:
+    with TiffImagePlugin.TiffImageFile(path) as tiff, suppress(EOFError):
+        while len(pages) <= MAX_FRAMES:
             tiff.seek(tiff.tell() + 1)
-        except EOFError:
-            break
-        if not tiff.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 1:
-            pages.append(tiff.tell())
-    tiff.seek(0)
+            check_limits(path, tiff.height, tiff.width)
+            if not tiff.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 1:
+                pages.append(tiff.tell())
     return pages
+
+
+def _later_page(path: Path, page: int) -> NDArray[Any]:
+    with _LOOP_IN_USE:
+        tiff = _latest_loop(path, _version(path))
+        tiff.seek(page)
+        return _by_pillow(tiff)
+
+
+@lru_cache(maxsize=1)
+def _latest_loop(path: Path, version: tuple[int, int]) -> TiffImagePlugin.TiffImageFile:
+    """A fresh file is walked from its first page, so reading every frame would take quadratic time."""
+    return TiffImagePlugin.TiffImageFile(BytesIO(path.read_bytes()))
 
 
 def _turn(picture: Image.Image) -> tuple[bool, int, int]:
@@ -108,7 +129,7 @@ def _by_opencv(data: bytes, page: int = 0) -> NDArray[Any]:
         raise ValueError("its pixels cannot be decoded")
     if values.ndim == 2:
         return values
-    return cv2.cvtColor(values, cv2.COLOR_BGR2RGB if values.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
+    return cv2.cvtColor(values, cv2.COLOR_BGR2RGB if values.shape[2] == 3 else cv2.COLOR_BGRA2RGBA, values)
 
 
 def _by_pillow(picture: Image.Image) -> NDArray[Any]:

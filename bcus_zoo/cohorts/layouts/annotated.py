@@ -48,7 +48,10 @@ class Annotations:
         """With boxes and outlines, and, if it has no label yet, that of its worst finding."""
         if case.name not in self._found or case.boxes is not None:
             return case
-        findings = self._found[case.name][1].findings
+        path, (findings, _, _) = self._found[case.name]
+        if not findings and case.label is None and self._reading.labelled:
+            message = f"{case.name} is taken as normal, since {path} marks nothing on it."
+            self._reading.note(case.name, "normal by an empty annotation", message)
         # Beside folders named 0 and 1, YOLO's class 0 is only "a lesion".
         labels = [
             None if case.label and f.name.isdecimal() else self._reading.label(f.name) for f in findings
@@ -148,9 +151,9 @@ def _annotation_files(listing: Listing, reading: Reading) -> tuple[Path, Files]:
 
 
 def _mentions(path: Path, *words: bytes) -> bool:
-    """Settings and logs lie among images too, and need not even be well formed."""
+    """Logs lie among images too, and need not be well formed. An empty file is a failed export."""
     data = path.read_bytes().replace(b"\0", b"")
-    return any(word in data for word in words)
+    return not data or any(word in data for word in words)
 
 
 def _worst(labels: list[str | None], any_findings: bool) -> str | None:

@@ -47,7 +47,7 @@ _LAST_RESORTS = {
     "label": "type|result|outcome|groundtruth|malignan(t|cy)",
 }
 _ANY_NAME = re.compile(
-    "|".join([*(name for names in _NAMES.values() for name in names), *_LAST_RESORTS.values()])
+    "|".join([*(name for names in _NAMES.values() for name in names), _LAST_RESORTS["image"], "type|result"])
 )
 
 

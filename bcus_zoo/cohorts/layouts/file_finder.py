@@ -56,6 +56,7 @@ class FileFinder:
                 # Leading folders may be another computer's, but P1/a.png is never P2/a.png.
                 written = set(key_of("/".join(parts)).folders)
                 fitting = [name for name in names if not start or set(key_of(name).folders) <= written]
-                moved = is_absolute and not any(map(self._label_of, names)) and len(names) == 1
-                return fitting or (names if moved or (is_absolute and start < len(wanted) - 1) else [])
+                labels = {self._label_of(names[0]), self._label_of("/".join(parts))} - {None}
+                moved = is_absolute and len(names) == 1 and len(labels) < 2
+                return fitting or (names if moved else [])
         return []

@@ -40,7 +40,7 @@ class Key(NamedTuple):
 
 def folded(text: str) -> str:
     """For comparing names across systems: Windows ignores case, and macOS stores accents apart."""
-    return unicodedata.normalize("NFC", text).strip().casefold()
+    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def natural_order(name: str) -> list[str | int]:

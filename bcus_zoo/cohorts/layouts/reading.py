@@ -42,7 +42,7 @@ class Reading:
         return self._labels.get(_spelt(text))
 
     def note(self, image: str, reason: str, message: str, *, excluded: bool = False) -> None:
-        self.problems.append(Problem(image, reason, message, excluded))
+        self.problems.append(Problem(image, reason, _printable(message), excluded))
 
     def fault(self, image: str, reason: str, message: str, *, excluded: bool = True) -> None:
         self.note(image, reason, message, excluded=excluded)
@@ -65,7 +65,7 @@ class Reading:
             self.fault(image, reason, str(error), excluded=excluded)
 
     def raise_faults(self) -> None:
-        faults = list(dict.fromkeys(self.faults))
+        faults = list(dict.fromkeys(map(_printable, self.faults)))
         if len(faults) > 1:
             raise InputError(
                 f"The data has {len(faults)} faults; `bcus inspect` lists all:\n{listing(faults)}"
@@ -88,5 +88,10 @@ def how_to_map(text: str) -> str:
     )
 
 
+def _printable(message: str) -> str:
+    """Messages quote users' text, whose control codes must show, and not steer the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda code: repr(code[0])[1:-1], message)
+
+
 def _spelt(text: object) -> str:
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", folded(str(text)))
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", folded(str(text)).removesuffix("."))

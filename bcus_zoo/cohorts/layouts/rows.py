@@ -16,6 +16,8 @@ from bcus_zoo.io.tables import Table
 
 _NOTHING = ("", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null")
 _ROUNDED_ID = re.compile(r"\d[.,]\d+e\+\d+", re.IGNORECASE)
+_BETWEEN_FILES = re.compile(r"(?:(?<=\.[a-zA-Z]{3})|(?<=\.[a-zA-Z]{4}))\s*[;&|,\n]\s*|\s*[;|]\s*")
+_FOOTER = re.compile(r"(grand )?(totals?|sum|count|mean|average):?|(notes?:|n ?=|[*#] ).*")
 _PHANTOM_FILE = re.compile(r"sim\d+-\d{4,}-[a-z]\d+\.png")
 
 
@@ -50,10 +52,13 @@ class RowReader:
         cells = {role: row[column] for role, column in self.roles.items()}
         given = {role: text for role, text in cells.items() if folded(text) not in _NOTHING}
         name = given.get("image") or given.get("elastogram")
-        if name is None:
-            raise InputError("the row names no image. Fill it in, or remove the row.")
         text = cells.get("label", "")
         label = self.reading.label(text)
+        if label is None and (name is None or _FOOTER.fullmatch(folded(name))):
+            self.reading.note("", "row not used", f"{self.table.path}, row {number} names no image or class.")
+            return None
+        if name is None:
+            raise InputError("the row names no image. Fill it in, or remove the row.")
         if label == SKIP:
             self.reading.skipped(name)
             return None
@@ -103,12 +108,8 @@ class RowReader:
         )
 
     def _files(self, text: str, role: Role, label: str | None) -> tuple[Path, ...]:
-        try:
-            return (self._finder.find(text, role, label),)
-        except InputError:
-            names = [name.strip() for name in re.split("[;&|,\n]", text) if name.strip()]
-            if len(names) < 2:
-                raise
+        # After an extension only, since names hold commas and ampersands too.
+        names = [name for name in _BETWEEN_FILES.split(text) if name]
         return tuple(self._finder.find(name, role, label) for name in names)
 
     def _joined(self, earlier: Case | None, case: Case, first: int) -> Case:
@@ -142,13 +143,15 @@ def _without_point(text: str) -> str:
 
 
 def _numbers(given: dict[str, str], *roles: str) -> list[float]:
-    """All of these cells or none. A decimal comma is safe here: no value reaches the thousands' separator."""
+    """All of these cells or none. A comma is a decimal one: nobody writes pixel 1,200 of a scan."""
     if not any(role in given for role in roles):
         return []
     for role in roles:
-        if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", given.get(role, "")):
-            raise InputError(f'{role} "{given.get(role, "")}" is not a number. Correct it.')
-    return [float(given[role].replace(",", ".")) for role in roles]
+        if role not in given:
+            raise InputError(f"{role} is missing. Give all of {', '.join(roles)}, or none.")
+        if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", folded(given[role])):
+            raise InputError(f'{role} "{given[role]}" is not a number. Correct it.')
+    return [float(folded(given[role]).replace(",", ".")) for role in roles]
 
 
 def _whole(given: dict[str, str], role: str) -> int | None:

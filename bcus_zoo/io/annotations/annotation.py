@@ -69,7 +69,9 @@ def parsing(place: object, kind: str) -> Iterator[None]:
     except InputError:
         raise
     except (LookupError, ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        if isinstance(error, TypeError | AttributeError):
+            cause = "a value is null, or of the wrong kind"
         raise InputError(f"{place} is not valid {kind}: {cause}. Correct it, or export it again.") from None
 
 

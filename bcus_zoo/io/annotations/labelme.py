@@ -32,7 +32,8 @@ def _finding(shape: dict[str, Any]) -> Finding:
     if kind == "rectangle":
         return Finding(name, box_round(points))
     if kind == "circle":
-        (x, y), radius = points[0], math.dist(*points)
+        (x, y), rim = ([float(value) for value in point] for point in points)
+        radius = math.dist((x, y), rim)
         angles = (math.tau * corner / _CIRCLE_CORNERS for corner in range(_CIRCLE_CORNERS))
         points = [(x + radius * math.cos(angle), y + radius * math.sin(angle)) for angle in angles]
     elif kind not in ("polygon", "linestrip", "oriented_rectangle"):
