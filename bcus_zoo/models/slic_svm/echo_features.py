@@ -44,7 +44,7 @@ def margin(patch: Patch) -> dict[str, float]:
 
 def gradients(patch: Patch) -> dict[str, float]:
     """At two scales: how sharp and unbroken the margin is, and how the echoes line up in layers."""
-    found = {}
+    found: dict[str, float] = {}
     for scale, sigma in SCALES.items():
         smooth = cv2.GaussianBlur(patch.levels, (0, 0), sigma)
         across, down = (np.asarray(cv2.Sobel(smooth, -1, *axis, scale=1 / 8)) for axis in ((1, 0), (0, 1)))

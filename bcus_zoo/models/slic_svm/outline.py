@@ -40,7 +40,8 @@ class Outline:
         """The same curve through `count` evenly spaced points."""
         closed = np.append(self.points, self.points[0])
         walked = np.append(0, np.cumsum(np.abs(np.diff(closed))))
-        return Outline(np.interp(np.linspace(0, walked[-1], count, endpoint=False), walked, closed))
+        stops = np.linspace(0, walked[-1], count, endpoint=False)
+        return Outline(np.asarray(np.interp(stops, walked, closed), np.complex128))
 
     @cached_property
     def xy(self) -> NDArray[np.float32]:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -18,7 +19,7 @@ OUTLINE_POINTS = 128
 MOST_ENLARGED = 8
 NORMAL_REACH = 10
 
-Field = NDArray[np.float32]
+Field = NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Patch:
         cut = grey[top:bottom, left:right]
         scale = RADIUS / radius
         method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-        resized = np.asarray(cv2.resize(cut, None, fx=scale, fy=scale, interpolation=method))
+        resized = np.asarray(cv2.resize(cut, None, fx=scale, fy=scale, interpolation=method), np.uint8)
         return cls(resized, Outline((outline.points - complex(left, top)) * scale))
 
     @cached_property

@@ -79,7 +79,8 @@ class Segmenter:
         else:
             membership = grow_by_contrast(superpixels, start, limit)
             # Blurring takes the superpixels' corners off the outline.
-            votes = cv2.GaussianBlur(membership.astype(np.float32)[superpixels.labels], (0, 0), 1.2)
+            painted = membership.astype(np.float32)[superpixels.labels]
+            votes = np.asarray(cv2.GaussianBlur(painted, (0, 0), 1.2), np.float32)
         return Segmentation(grey, point, enhanced, superpixels, _region(votes, grey.shape, point, box))
 
 

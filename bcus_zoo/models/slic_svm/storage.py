@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.pipeline import Pipeline
@@ -14,7 +14,7 @@ from bcus_zoo.models.saving import Arrays, read_model, write_model
 from bcus_zoo.models.slic_svm.classifier import SLICSVMClassifier
 from bcus_zoo.models.slic_svm.extractor import SLICFeatureExtractor
 
-Estimator = SLICFeatureExtractor | SLICSVMClassifier | Pipeline
+Estimator: TypeAlias = SLICFeatureExtractor | SLICSVMClassifier | Pipeline
 
 KINDS = {kind.__name__: kind for kind in (SLICFeatureExtractor, SLICSVMClassifier)}
 NUMBERS = ("C_", "gamma_", "cv_auc_", "n_features_in_")
@@ -23,7 +23,8 @@ ARRAYS = ("offset_", "scale_", "support_vectors_", "dual_coef_", "intercept_", "
 LABELS = ("classes_", "feature_names_in_")
 CARD = """# SLIC and SVM estimators
 
-**For research, not a medical device.** Open this folder with `bcus_zoo.load_estimator`.
+**For research, not a medical device.** Open this folder with `load_estimator`, from
+`bcus_zoo.models.slic_svm.storage`.
 """
 
 
