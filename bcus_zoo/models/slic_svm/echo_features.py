@@ -53,9 +53,9 @@ def gradients(patch: Patch) -> dict[str, float]:
 
 
 def _from_gradient(patch: Patch, across: Field, down: Field) -> dict[str, float]:
-    strength = np.asarray(cv2.magnitude(across, down))
+    strength = np.sqrt(across**2 + down**2)
     xx, yy, xy = (cv2.GaussianBlur(product, (0, 0), 3) for product in (across**2, down**2, across * down))
-    coherence = (cv2.magnitude(xx - yy, 2 * xy) / (xx + yy + TINY)).astype(np.float32)
+    coherence = (np.sqrt((xx - yy) ** 2 + 4 * xy**2) / (xx + yy + TINY)).astype(np.float32)
     found = {}
     for name, zone in (("inner", patch.interior), ("outer", patch.surroundings)):
         found[f"log_{name}_gradient"] = math.log(strength[zone].mean() + 0.005)

@@ -6,6 +6,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.errors import InputError
@@ -47,8 +48,9 @@ def deepest_point(mask: Mask) -> tuple[float, float]:
     left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
     if not width:
         raise InputError("The mask is empty, so it gives no seed.")
-    cut = np.pad(mask[top : top + height, left : left + width], 1).astype(np.uint8)
-    depth = cv2.distanceTransform(cut, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    cut = np.pad(mask[top : top + height, left : left + width], 1)
+    # OpenCV's transform is faster, but breaks ties between deepest points differently from run to run.
+    depth = distance_transform_edt(cut)
     # A bar has a whole ridge of deepest points: take the middle one.
     rows, columns = np.nonzero(depth == depth.max())
     middle = len(rows) // 2
