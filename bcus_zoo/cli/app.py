@@ -61,7 +61,7 @@ for _command in (inspect, train, crossval, evaluate, predict, calibrate, compare
 
 
 def _keep_freed_memory() -> None:
-    """glibc hands every large tensor back to the system, and a network then faults it in again at each step."""
+    """glibc hands every large tensor back to the system, and a network faults it in again at each step."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4  # from malloc.h
         ctypes.CDLL(None).mallopt(mmap_max, 0)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bcus_zoo.cli.data_options import _pairs
+from bcus_zoo.cli.data_options import parse_pairs
 from bcus_zoo.errors import InputError
 
 
@@ -54,7 +54,7 @@ def compare(
     from bcus_zoo.evaluation.repeats import compare_repeats
 
     paths = [*runs, *(against or ())]
-    reading = {"labels": _pairs("labels", label or []), "columns": _pairs("columns", column or [])}
+    reading = {"labels": parse_pairs("labels", label or []), "columns": parse_pairs("columns", column or [])}
     loaded, names = (
         [load_run(path, encoding=encoding, **reading) for path in paths],
         [str(path) for path in paths],

@@ -1,13 +1,9 @@
 """The options of every command that reads data, declared once."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
+from bcus_zoo.cli.option_groups import option, option_group
 from bcus_zoo.errors import InputError
 
 _CORNERS = "L,T,R,B"
@@ -35,35 +31,21 @@ _OPTIONS: dict[str, tuple[str, Any, str | None, str]] = {
 }
 
 
-def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's `reading` parameter with the options; it gets those given, for `read_cohort`."""
-
-    @functools.wraps(command)
-    def with_options(*arguments: Any, **named: Any) -> None:
-        given = {name: named.pop(f"reading_{name}", None) for name in _OPTIONS}
-        reading = {name: value for name, value in given.items() if value not in (None, [])}
-        for name in {"labels", "columns"} & set(reading):
-            reading[name] = _pairs(name, reading[name])
-        command(*arguments, **named, reading=reading)
-
-    signature = inspect.signature(command, eval_str=True)
-    parameters = [parameter for parameter in signature.parameters.values() if parameter.name != "reading"]
-    for name, (flag, kind, metavar, text) in _OPTIONS.items():
-        option = typer.Option(
-            flag, metavar=metavar, help=text, show_default=False, rich_help_panel="Reading data"
-        )
-        annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
-        parameters.append(
-            inspect.Parameter(
-                f"reading_{name}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-            )
-        )
-    with_options.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_options
+def _with_mappings(reading: dict[str, Any]) -> dict[str, Any]:
+    return reading | {name: parse_pairs(name, reading[name]) for name in {"labels", "columns"} & set(reading)}
 
 
-def _pairs(name: str, texts: list[str]) -> dict[str, str]:
+with_reading_options = option_group(
+    "reading",
+    {
+        name: option(kind, flag, text, "Reading data", form)
+        for name, (flag, kind, form, text) in _OPTIONS.items()
+    },
+    _with_mappings,
+)
+
+
+def parse_pairs(name: str, texts: list[str]) -> dict[str, str]:
     flag, _, form, _ = _OPTIONS[name]
     # 0=benign,1=malignant is two pairs, but a label may hold a comma of its own.
     pieces = [

@@ -3,9 +3,17 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 Command = Callable[..., None]
+
+
+def option(kind: Any, flag: str, text: str, panel: str, metavar: str | None = None) -> Any:
+    """The annotation of an option that may be left out."""
+    declared = typer.Option(flag, help=text, metavar=metavar, show_default=False, rich_help_panel=panel)
+    return Annotated[kind | None, declared]
 
 
 def option_group(

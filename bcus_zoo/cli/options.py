@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bcus_zoo.cli.option_groups import option_group
+from bcus_zoo.cli.option_groups import option, option_group
 from bcus_zoo.errors import InputError
 
 Data = Annotated[list[Path], typer.Argument(metavar="DATA...", help="Folders, or CSV or XLSX tables.")]
@@ -19,47 +19,40 @@ TargetSensitivity = Annotated[
 ]
 
 
-def _option(kind: Any, flag: str, text: str, panel: str, metavar: str | None = None) -> Any:
-    option = typer.Option(flag, help=text, metavar=metavar, show_default=False, rich_help_panel=panel)
-    return Annotated[kind | None, option]
-
-
 _HARDWARE = {
-    "device": _option(str, "--device", "auto, cpu, cuda or mps.", "Hardware"),
-    "precision": _option(
-        str, "--precision", "auto (bf16 where the hardware has it), 32 or bf16.", "Hardware"
-    ),
+    "device": option(str, "--device", "auto, cpu, cuda or mps.", "Hardware"),
+    "precision": option(str, "--precision", "auto (bf16 where the hardware has it), 32 or bf16.", "Hardware"),
 }
 _RESULTS = {
-    "by": _option(list[str], "--by", "Break the figures down by a column.", "Results", "COLUMN"),
-    "show_images": _option(bool, "--show-images", "Show your own scans in the report.", "Results"),
-    "overwrite": _option(bool, "--overwrite", "Replace an earlier run in the folder.", "Results"),
+    "by": option(list[str], "--by", "Break the figures down by a column.", "Results", "COLUMN"),
+    "show_images": option(bool, "--show-images", "Show your own scans in the report.", "Results"),
+    "overwrite": option(bool, "--overwrite", "Replace an earlier run in the folder.", "Results"),
 }
 _TRAINING = {
-    "recipe": _option(str, "--recipe", "default, or paper.", "Training"),
-    "backbone": _option(str, "--backbone", "A timm name.", "Training"),
-    "pretrained": _option(
+    "recipe": option(str, "--recipe", "default, or paper.", "Training"),
+    "backbone": option(str, "--backbone", "A timm name.", "Training"),
+    "pretrained": option(
         str,
         "--pretrained",
         "Starting weights: a file, or none. For efficientdet also coco or imagenet.",
         "Training",
     ),
-    "image_size": _option(str, "--image-size", "A side, or HEIGHTxWIDTH.", "Training", "SIZE"),
-    "epochs": _option(int, "--epochs", "At most this many; the best is kept.", "Training"),
-    "teacher_epochs": _option(int, "--teacher-epochs", "The same, for the teacher of rpf-eld.", "Training"),
-    "batch_size": _option(int, "--batch-size", "Images a batch.", "Training"),
-    "arguments": _option(
+    "image_size": option(str, "--image-size", "A side, or HEIGHTxWIDTH.", "Training", "SIZE"),
+    "epochs": option(int, "--epochs", "At most this many; the best is kept.", "Training"),
+    "teacher_epochs": option(int, "--teacher-epochs", "The same, for the teacher of rpf-eld.", "Training"),
+    "batch_size": option(int, "--batch-size", "Images a batch.", "Training"),
+    "arguments": option(
         list[str], "--set", "An argument of the model, such as lr=3e-4.", "Training", "NAME=VALUE"
     ),
-    "seed": _option(int, "--seed", "Seeds the training, but not the split. 0 by default.", "Training"),
+    "seed": option(int, "--seed", "Seeds the training, but not the split. 0 by default.", "Training"),
     "target_sensitivity": TargetSensitivity,
-    "resume": _option(bool, "--resume", "Go on with the interrupted run in the folder.", "Training"),
-    "split": _option(Path, "--split", "Use an earlier run's split.", "Split", "RUN"),
-    "split_seed": _option(int, "--split-seed", "Seeds the split. 0 by default.", "Split"),
-    "allow_leaks": _option(
+    "resume": option(bool, "--resume", "Go on with the interrupted run in the folder.", "Training"),
+    "split": option(Path, "--split", "Use an earlier run's split.", "Split", "RUN"),
+    "split_seed": option(int, "--split-seed", "Seeds the split. 0 by default.", "Split"),
+    "allow_leaks": option(
         bool, "--allow-leaks", "Accept a given split with a patient on two sides.", "Split"
     ),
-    "workers": _option(int, "--workers", "Loader processes.", "Hardware"),
+    "workers": option(int, "--workers", "Loader processes.", "Hardware"),
 }
 
 

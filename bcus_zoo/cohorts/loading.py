@@ -37,6 +37,7 @@ class LoadedCase:
         boxes: The annotated boxes, or else one for each lesion of the masks; `None` if there are neither.
         elastogram: The elastogram's own scan area, if there is one and it was asked for.
         has_image: False if there is no B-mode image; `pixels` then shows the elastogram.
+        elastogram_place: The elastogram's own `area` and `size`.
     """
 
     pixels: Pixels
@@ -46,6 +47,7 @@ class LoadedCase:
     boxes: tuple[Box, ...] | None = None
     elastogram: Pixels | None = None
     has_image: bool = True
+    elastogram_place: tuple[Rect, tuple[int, int]] | None = None
 
 
 def load_case(case: Case, *, annotations: bool = True, elastogram: bool = False) -> LoadedCase:
@@ -54,7 +56,7 @@ def load_case(case: Case, *, annotations: bool = True, elastogram: bool = False)
     size = whole.shape[0], whole.shape[1]
     area = _scan_area(case, case.image, whole, case.crop)
     mask, boxes = _annotations(case, size, area) if annotations else (None, None)
-    paired = None
+    paired = place = None
     if elastogram and case.elastogram is not None:
         same_file = case.elastogram is case.image or (
             isinstance(case.elastogram, Path)
@@ -62,8 +64,9 @@ def load_case(case: Case, *, annotations: bool = True, elastogram: bool = False)
             and case.elastogram == case.image
         )
         paired = whole if same_file else read_image(case.elastogram)
-        paired = _cut(paired, _scan_area(case, case.elastogram, paired, case.elastogram_crop))
-    return LoadedCase(_cut(whole, area), area, size, mask, boxes, paired, case.has_image)
+        place = _scan_area(case, case.elastogram, paired, case.elastogram_crop), paired.shape[:2]
+        paired = _cut(paired, place[0])
+    return LoadedCase(_cut(whole, area), area, size, mask, boxes, paired, case.has_image, place)
 
 
 def map_cases(

@@ -11,7 +11,7 @@ from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.loading import LoadedCase, load_case, map_cases
 from bcus_zoo.datamodules.placement import Placement
 from bcus_zoo.datamodules.spec import InputSpec
-from bcus_zoo.io.geometry import Pixels, Rect
+from bcus_zoo.io.geometry import Pixels
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,8 @@ def make_sample(loaded: LoadedCase, spec: InputSpec) -> Sample:
         mask = _mask_to_input(loaded.mask.astype(np.uint8), placement)
     if spec.boxes and loaded.boxes is not None:
         boxes = placement.boxes_to_input(np.array([box[:4] for box in loaded.boxes]))
-    if spec.elastogram and loaded.elastogram is not None:
-        height, width = loaded.elastogram.shape[:2]
-        elastogram_placement = Placement.of(Rect(0, 0, width, height), (height, width), spec)
+    if spec.elastogram and loaded.elastogram is not None and loaded.elastogram_place is not None:
+        elastogram_placement = Placement.of(*loaded.elastogram_place, spec)
         elastogram = elastogram_placement.picture_to_input(loaded.elastogram)
     return Sample(
         image=placement.picture_to_input(loaded.pixels),

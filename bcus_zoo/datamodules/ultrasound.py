@@ -7,7 +7,7 @@ from typing import Any
 
 import lightning as L
 import torch
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, RandomSampler
 
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.cohorts.read import read_cohort
@@ -90,10 +90,13 @@ class UltrasoundDataModule(L.LightningDataModule):
 
     def train_dataloader(self) -> DataLoader[dict[str, Any]]:
         dataset = self.dataset(self.split.train, self.augment)
-        order = {"sampler": BalancedSampler(dataset.labels)} if self.balance else {"shuffle": True}
+        order = BalancedSampler(dataset.labels) if self.balance else RandomSampler(dataset)
+        # Starting a pass draws the workers' seed, and Lightning starts the first pass at another moment than
+        # the rest. From torch's own generator, that draw would set a resumed run apart.
+        worker_seeds = torch.Generator().manual_seed(int(torch.randint(2**31, ())))
         # Batch norm cannot train on one image. Which image sits out changes with every epoch.
         lone_last = len(dataset) > 1 and len(dataset) % self.batch_size == 1
-        return self._loader(dataset, drop_last=lone_last, **order)
+        return self._loader(dataset, sampler=order, generator=worker_seeds, drop_last=lone_last)
 
     def val_dataloader(self) -> DataLoader[dict[str, Any]]:
         return self._loader(self.dataset(self.split.val))

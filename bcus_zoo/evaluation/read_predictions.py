@@ -18,7 +18,7 @@ from bcus_zoo.evaluation.prediction_table import CORNERS, SOURCE_PREFIX
 from bcus_zoo.evaluation.predictions import IMAGE_ALONE, Predictions, improper_rows
 from bcus_zoo.evaluation.score_columns import score_columns
 from bcus_zoo.io.geometry import Box
-from bcus_zoo.io.tables import _ESCAPE, Table
+from bcus_zoo.io.tables import Table, unescaped
 
 _BLANK = ("", "-", "na", "n/a", "#n/a", "nan", "none", "null")
 _TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
@@ -77,9 +77,7 @@ def read_predictions(
         lesions=cells.read("lesion", _id),
         folds=cells.read("fold", _id),
         columns={
-            _ESCAPE.sub("", name).removeprefix(SOURCE_PREFIX): [
-                _ESCAPE.sub("", row[name]) for row in table.rows.values()
-            ]
+            unescaped(name).removeprefix(SOURCE_PREFIX): [unescaped(row[name]) for row in table.rows.values()]
             for name in table.columns
             if name not in roles.values()
         },
@@ -109,7 +107,7 @@ class _Cells:
             return None
         values, column = [], self.roles[role]
         for number, row in self.table.rows.items():
-            text = _ESCAPE.sub("", row[column])
+            text = unescaped(row[column])
             try:
                 if required and not text:
                     raise ValueError("is empty. Fill it in, or remove the row.")

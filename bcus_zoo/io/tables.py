@@ -76,7 +76,12 @@ def read_written_csv(path: str | Path) -> "pd.DataFrame":
         raise cannot_open(Path(path), error) from None
     except ValueError as error:
         raise InputError(f"{path} is not as it was written ({error}). Use the unedited file.") from None
-    return _edit_text(frame, lambda text: _ESCAPE.sub("", text))
+    return _edit_text(frame, unescaped)
+
+
+def unescaped(text: str) -> str:
+    """A cell as it was before `write_csv` made it safe for spreadsheets."""
+    return _ESCAPE.sub("", text)
 
 
 def _edit_text(frame: "pd.DataFrame", edit: Callable[[str], str]) -> "pd.DataFrame":

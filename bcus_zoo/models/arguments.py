@@ -33,7 +33,7 @@ def for_restoring(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def named_arguments(cls: type, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-    """A constructor call as keywords, defaults included, so that changing a default changes no saved model."""
+    """A constructor call as keywords, defaults included, so that a new default changes no saved model."""
     named: dict[str, Any] = {}
     constructors = [vars(base)["__init__"] for base in cls.__mro__ if "__init__" in vars(base)]
     for constructor in constructors:

@@ -32,6 +32,10 @@ class Ensemble(ZooModel):
         super().__init__(classes.pop())
 
     @property
+    def reading_options(self) -> Mapping[str, Any]:  # type: ignore[override]
+        return self.members[0].reading_options
+
+    @property
     def threshold(self) -> float | None:
         thresholds = [member.threshold for member in self.members]
         if self.calibration is not None or None in thresholds:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -63,7 +64,7 @@ class ZooModel:
 
     name: ClassVar[str] = "ZooModel"
     supported_classes: ClassVar[tuple[str, ...]] = CLASSES
-    reading_options: ClassVar[Mapping[str, Any]] = {}
+    reading_options: Mapping[str, Any] = MappingProxyType({})
     _call: dict[str, Any]
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -83,8 +84,8 @@ class ZooModel:
         distinct = set(self.classes)
         if not 2 <= len(distinct) == len(self.classes) or distinct - set(self.supported_classes):
             raise InputError(
-                f"classes={classes!r} is not usable. Give two or more of {', '.join(self.supported_classes)}, "
-                "for instance classes=data.classes."
+                f"classes={classes!r} is not usable. Give two or more of "
+                f"{', '.join(self.supported_classes)}, for instance classes=data.classes."
             )
         self.calibration: Calibration | None = None
         self._trained_on = self._seen = SeenImages()
@@ -241,7 +242,7 @@ class ZooModel:
     # Saving
 
     def arguments(self, strict: bool = True) -> dict[str, Any]:
-        """The constructor's arguments as plain values. Unless `strict`, those without such a form are left out."""
+        """The constructor's arguments as plain values. Unless `strict`, any that are not are left out."""
         arguments = {}
         for name, value in self._call.items():
             try:

@@ -35,11 +35,12 @@ class Fitter:
             model.config()
             for split in splits:
                 model.check_training_data(split.train)
+                model.usable_part(split.test)
                 if len(model.usable_part(split.val).classes) < 2:
                     where = "" if split.fold is None else f" of fold {split.fold}"
                     raise InputError(
-                        f"The validation part{where} has fewer than two classes that {model.name} can use, so "
-                        "no epoch or threshold can be chosen. Give it cases of every class."
+                        f"The validation part{where} has fewer than two classes that {model.name} can use, "
+                        "so no epoch or threshold can be chosen. Give it cases of every class."
                     )
 
     def fit(self, split: Split, folder: Path) -> ZooModel:

@@ -7,6 +7,7 @@ from typing import Any
 
 from bcus_zoo.datamodules.spec import ImageSize
 from bcus_zoo.errors import InputError
+from bcus_zoo.evaluation.calibration import check_target
 from bcus_zoo.models.arguments import plain
 from bcus_zoo.models.registry import model_class
 from bcus_zoo.models.zoo_model import ZooModel
@@ -56,10 +57,7 @@ class Training:
         for name in ("epochs", "teacher_epochs", "batch_size"):
             if (count := getattr(self, name)) is not None and count < 1:
                 raise InputError(f"{name} is {count}. Make it 1 or more.")
-        if self.target_sensitivity is not None and not 0 < self.target_sensitivity < 1:
-            raise InputError(
-                f"The target sensitivity is {self.target_sensitivity}. Give a fraction under 1, such as 0.95."
-            )
+        check_target(self.target_sensitivity)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from typing import Any
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.cohorts.read import read_cohort
 from bcus_zoo.cohorts.survey import check_cohort
-from bcus_zoo.errors import InputError, listing
+from bcus_zoo.errors import listing
+from bcus_zoo.evaluation.evaluate import find_columns
 from bcus_zoo.models.zoo_model import ZooModel
 
 log = logging.getLogger("bcus_zoo")
@@ -21,10 +22,7 @@ def checked_cohort(
 ) -> Cohort:
     """The data, with every image opened once and every problem told."""
     cohort = read_cohort(data, **{**model.reading_options, **(reading or {})})
-    columns = dict.fromkeys(name for case in cohort for name in case.columns)
-    for column in [by] if isinstance(by, str) else by:
-        if column not in columns:
-            raise InputError(f'The data has no column "{column}". It has: {", ".join(columns) or "none"}.')
+    find_columns(by, list(dict.fromkeys(name for case in cohort for name in case.columns)))
     log.info(
         "Read %s images: %s.", len(cohort), ", ".join(f"{n} {name}" for name, n in cohort.counts.items())
     )

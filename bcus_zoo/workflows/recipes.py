@@ -1,4 +1,4 @@
-"""How each model is trained. Constructors hold a paper's network, loss and optimiser; recipes hold the rest."""
+"""How each model is trained. Constructors hold a paper's network, loss and optimiser; recipes the rest."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

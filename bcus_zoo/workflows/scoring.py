@@ -55,7 +55,8 @@ def with_exclusions(cohort: Cohort, model: ZooModel) -> Cohort:
 
 def heatmap_of(models: Sequence[Any], model_of: Callable[[Case], int] = lambda case: 0) -> Any:
     """A function from a case to its Grad-CAM, where the models have one."""
-    if not all(is_network(member) for model in models for member in getattr(model, "members", [model])):
+    members = [member for model in models for member in getattr(model, "members", [model])]
+    if not all(is_network(member) and member.cam_layers() for member in members):
         return None
 
     def heatmap(case: Case) -> Any:

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from typer.testing import CliRunner
 
 import bcus_zoo as bz
@@ -112,3 +113,33 @@ def test_light_commands_import_nothing_heavy(arguments):
     imported = {line.split("|")[-1].strip() for line in trace.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "numpy", "pandas"}
+
+
+def test_one_picture_in_every_lossless_format_gives_one_prediction(work, tmp_path):
+    grey = Image.open(bz.read_cohort(work / "there")[0].image)
+    files = []
+    for mode, suffixes in (("L", "png bmp tif"), ("RGB", "PNG bmp tiff"), ("RGBA", "png"), ("P", "png bmp")):
+        files += [tmp_path / f"{mode} é.{suffix}" for suffix in suffixes.split()]
+        for file in files[-len(suffixes.split()) :]:
+            grey.convert(mode).save(file)
+    files.append(tmp_path / "deep.png")
+    Image.fromarray(np.asarray(grey).astype(np.uint16) * 257).save(files[-1])
+    bcus("predict", work / "run", tmp_path, "--out", tmp_path / "p.csv", *FP32)
+    scores = pd.read_csv(tmp_path / "p.csv")["p_malignant"]
+    assert len(scores) == len(files)
+    assert scores.max() - scores.min() < 1e-6
+
+
+def test_dual_modal_keeps_cases_that_have_only_an_elastogram(work, tmp_path):
+    table = pd.read_csv(work / "here" / "labels.csv")
+    table.loc[::4, ["image", "mask"]] = None
+    table.to_csv(work / "here" / "gaps.csv", index=False)
+    bcus(
+        "train", work / "here" / "gaps.csv", "--model", "dual-modal", "--out", tmp_path / "run", *TINY, *FP32
+    )
+    drawn = ["--overlays", tmp_path / "drawn", *FP32]
+    bcus("predict", tmp_path / "run", work / "here" / "gaps.csv", "--out", tmp_path / "p.csv", *drawn)
+    (work / "here" / "gaps.csv").unlink()
+    assert (
+        len(pd.read_csv(tmp_path / "run" / "split.csv")) == len(pd.read_csv(tmp_path / "p.csv")) == len(table)
+    )

@@ -134,7 +134,7 @@ def test_the_paper_recipe_is_the_papers():
     [
         ("resnet", {}, "Choose one of backbone, rpf-eld"),
         ("backbone", {"arguments": {"rate": 1}}, 'no setting "rate"'),
-        ("backbone", {"target_sensitivity": 95}, "fraction"),
+        ("backbone", {"target_sensitivity": 95}, "below 1"),
         ("backbone", {"recipe": "best"}, "default or paper"),
         ("slic-svm", {"epochs": 3}, "no network"),
     ],

@@ -1,8 +1,8 @@
 """The classifier over B-mode and shear-wave elastography."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.cohorts.panels import refuse_uncut_screenshots
-from bcus_zoo.cohorts.read import read_cohort
 from bcus_zoo.cohorts.survey import survey
 from bcus_zoo.datamodules.batch import Batch, check_pictures, present
 from bcus_zoo.datamodules.spec import ImageSize, InputSpec
@@ -50,6 +49,7 @@ class DualModalDCNN(UltrasoundModule):
     """
 
     name = "dual-modal"
+    reading_options = MappingProxyType({"lone_elastograms": True})
 
     def __init__(
         self,
@@ -157,8 +157,6 @@ class DualModalDCNN(UltrasoundModule):
             lone = as_cohort(elastograms)
             images = Cohort(replace(case, elastogram=case.image, has_image=False) for case in lone)
             elastograms = None
-        elif isinstance(images, str | os.PathLike):
-            images = read_cohort(images, labelled=False, lone_elastograms="elastogram" in self.modalities)
         return super().predict(images, elastograms=elastograms, **options)
 
     def raw_output(self, cohort: Cohort, batch_size: int) -> RawOutput:

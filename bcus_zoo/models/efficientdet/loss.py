@@ -21,7 +21,7 @@ class AnchorTargets(NamedTuple):
 def anchor_targets(
     anchors: Tensor, boxes: Sequence[Tensor], labels: Sequence[Tensor], classes: int
 ) -> AnchorTargets:
-    """Give each anchor (yxyx) the box (xyxy) that it overlaps by half. An image without one is all background."""
+    """Give each anchor (yxyx) the box (xyxy) that it overlaps by half. The others are background."""
     anchors = anchors[:, [1, 0, 3, 2]].float()
     targets = AnchorTargets(
         anchors.new_zeros(len(boxes), len(anchors), classes), anchors.new_zeros(len(boxes), len(anchors), 4)

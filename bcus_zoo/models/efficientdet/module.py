@@ -134,8 +134,8 @@ class EfficientDetClassifier(UltrasoundModule):
             raise InputError('"box_labels" must give each box a position in `model.classes`, from 0.')
         return boxes, labels
 
-    # Frozen, then unfrozen. The backbone keeps `requires_grad`, because under DDP parameters that start without
-    # it never synchronise; the optimiser passes over those whose gradient has been dropped.
+    # Frozen, then unfrozen. The backbone keeps `requires_grad`, because under DDP parameters that start
+    # without it never synchronise; the optimiser passes over those whose gradient has been dropped.
 
     def on_train_epoch_start(self) -> None:
         self._freeze(self.current_epoch < self.frozen_epochs)

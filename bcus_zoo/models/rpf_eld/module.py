@@ -129,7 +129,7 @@ class DistilledStudent(UltrasoundModule):
         shape = dict(teacher) if isinstance(teacher, Mapping) else teacher.as_argument()
         self.backbone = shape.pop("backbone")
         self.pretrained = getattr(teacher, "pretrained", True) if pretrained is None else pretrained
-        # In a list, where torch does not look for submodules; a checkpoint's teacher is built when first used.
+        # In a list, where torch does not look for submodules. A checkpoint's is built when first used.
         self._teacher: list[Any] = [] if isinstance(teacher, Mapping) else [teacher]
         super().__init__(**shape, optimizer=optimizer, lr=lr, weight_decay=weight_decay, schedule=schedule)
 

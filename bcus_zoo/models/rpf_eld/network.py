@@ -21,7 +21,7 @@ class Stages(NamedTuple):
 
 
 class PriorNetwork(nn.Module):
-    """With `takes_mask` the convolution is the teacher's prior fusion; without, the student's prior fitting."""
+    """With `takes_mask` the convolution is the teacher's prior fusion, else the student's prior fitting."""
 
     def __init__(self, encoder: Encoder, classes: int, takes_mask: bool) -> None:
         super().__init__()
