@@ -137,8 +137,8 @@ class Predictions:
     def concatenate(cls, parts: Iterable["Predictions"]) -> "Predictions":
         """The rows of all parts, each keeping its own threshold."""
         parts = list(parts)
-        if len({(part.classes, part.given) for part in parts}) != 1:
-            raise InputError("To be joined, predictions must have the same classes and the same `given`.")
+        if len({part.classes for part in parts}) != 1:
+            raise InputError("To be joined, predictions must have the same classes.")
         fields = [part._fields() for part in parts]
 
         def joined(pieces: list[Any], filler: Any) -> list[Any] | None:
@@ -157,7 +157,8 @@ class Predictions:
         rows["columns"] = {name: joined([part.columns.get(name) for part in parts], "") for name in names}
         probabilities = np.concatenate([part.probabilities for part in parts])
         simulated = any(part.simulated for part in parts)
-        return cls(probabilities, parts[0].classes, given=parts[0].given, simulated=simulated, **rows)
+        given = " or ".join(dict.fromkeys(each for part in parts for each in part.given.split(" or ")))
+        return cls(probabilities, parts[0].classes, given=given, simulated=simulated, **rows)
 
     @classmethod
     def from_csv(cls, path: str | Path, **options: Any) -> "Predictions":

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -64,12 +65,12 @@ def _is_one(value: Any) -> bool:
 
 
 def _is_point_or_box(value: Any) -> bool:
-    return isinstance(value, Sequence | np.ndarray) and len(value) > 0 and np.isreal(value[0]) is True
+    return isinstance(value, Sequence | np.ndarray) and len(value) > 0 and isinstance(value[0], Real)
 
 
 def _seed_fields(seed: Any) -> dict[str, Any]:
     if isinstance(seed, Box) or (_is_point_or_box(seed) and len(seed) == 4):
-        return {"boxes": (Box(*map(float, seed[:4])),), "click": None}
+        return {"boxes": (Box(*map(float, seed[:4])),), "masks": None, "click": None}
     if _is_point_or_box(seed):
         return {"click": tuple(map(float, seed))}
     return {"masks": (seed,), "boxes": None, "click": None}

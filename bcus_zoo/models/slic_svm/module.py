@@ -1,7 +1,6 @@
 """The estimators as models of the zoo, which train, predict, save and load like the networks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -16,8 +15,6 @@ from bcus_zoo.cohorts.loading import map_cases
 from bcus_zoo.cohorts.splits import Split
 from bcus_zoo.cohorts.survey import survey
 from bcus_zoo.errors import InputError
-from bcus_zoo.evaluation.predictions import Predictions
-from bcus_zoo.models.inputs import Images, as_cohort
 from bcus_zoo.models.saving import Arrays
 from bcus_zoo.models.slic_svm.classifier import SLICSVMClassifier
 from bcus_zoo.models.slic_svm.extractor import SLICFeatureExtractor
@@ -68,15 +65,6 @@ class SLICSVM(ZooModel):
             estimator.set_params(**{name: chosen[name] for name in estimator.get_params()})
         self.extractor.fit([])
 
-    def predict(self, images: Images, *, seeds: Any = None, **options: Any) -> Predictions:
-        """As for any model. `seeds` gives each image a click (x, y), a box or a mask."""
-        if seeds is None:
-            return super().predict(images, **options)
-        seeded = as_cohort(images, options.pop("masks", None), seeds=seeds)
-        # A mask outranks an annotated box, but not one that is passed as the seed.
-        cases = [replace(case, masks=None) if self._is_boxed(case) else case for case in seeded]
-        return super().predict(Cohort(cases, seeded.problems, seeded.groups), **options)
-
     def lacks(self, case: Case) -> str | None:
         if case.label == "normal" or (case.masks == () and not case.boxes and case.click is None):
             return "a lesion (a normal image)"
@@ -120,10 +108,6 @@ class SLICSVM(ZooModel):
 
     def set_weights(self, weights: Arrays) -> None:
         restore(self.classifier, weights, [0, 1])
-
-    def _is_boxed(self, case: Case) -> bool:
-        open_choice = self.extractor.region == "grown" and self.extractor.seed_from == "auto"
-        return open_choice and bool(case.boxes) and case.click is None
 
     def _settings(self) -> dict[str, Any]:
         return {**self.extractor.get_params(), **self.classifier.get_params()}
