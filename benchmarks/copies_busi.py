@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bcus_zoo.cohorts.duplicates import connected
+from bcus_zoo.cohorts.copies.duplicates import connected
 from bcus_zoo.cohorts.groups import copy_pairs
 from bcus_zoo.cohorts.read import read_cohort
 from bcus_zoo.cohorts.seen import SeenImages

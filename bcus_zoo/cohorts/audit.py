@@ -9,10 +9,10 @@ from typing import Any
 
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort, Problem
-from bcus_zoo.cohorts.duplicates import connected
+from bcus_zoo.cohorts.copies.duplicates import connected
 from bcus_zoo.cohorts.groups import copy_pairs, with_groups
-from bcus_zoo.cohorts.split_checks import find_leaks
 from bcus_zoo.cohorts.splits import split_cohort
+from bcus_zoo.cohorts.splitting.checks import find_leaks
 from bcus_zoo.cohorts.survey import survey, survey_all
 from bcus_zoo.errors import InputError
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort
-from bcus_zoo.cohorts.duplicates import connected, find_copies
+from bcus_zoo.cohorts.copies.duplicates import connected, find_copies
 from bcus_zoo.cohorts.survey import check_cohort, survey
 
 

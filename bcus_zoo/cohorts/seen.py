@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bcus_zoo.cohorts.cohort import Cohort
-from bcus_zoo.cohorts.fingerprint import Fingerprint
-from bcus_zoo.cohorts.hashes import HASH_BYTES, hash_of, match_hashes
+from bcus_zoo.cohorts.copies.fingerprint import Fingerprint
+from bcus_zoo.cohorts.copies.hashes import HASH_BYTES, hash_of, match_hashes
 from bcus_zoo.cohorts.survey import check_cohort, survey
 from bcus_zoo.errors import InputError
 from bcus_zoo.io.geometry import Pixels

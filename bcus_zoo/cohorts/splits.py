@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from bcus_zoo.cohorts.case import PARTS
 from bcus_zoo.cohorts.cohort import Cohort
-from bcus_zoo.cohorts.dealing import deal
-from bcus_zoo.cohorts.folds import assign_folds
 from bcus_zoo.cohorts.groups import grouping_rule, with_groups
-from bcus_zoo.cohorts.split_checks import (
+from bcus_zoo.cohorts.splitting.checks import (
     require_classes,
     require_no_leaks,
     require_spread,
     require_two_classes,
 )
+from bcus_zoo.cohorts.splitting.dealing import deal
+from bcus_zoo.cohorts.splitting.folds import assign_folds
 from bcus_zoo.errors import InputError, listing
 
 if TYPE_CHECKING:

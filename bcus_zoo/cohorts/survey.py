@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort
-from bcus_zoo.cohorts.fingerprint import Fingerprint
-from bcus_zoo.cohorts.hashes import hash_of
+from bcus_zoo.cohorts.copies.fingerprint import Fingerprint
+from bcus_zoo.cohorts.copies.hashes import hash_of
 from bcus_zoo.cohorts.loading import load_case, map_cases
 from bcus_zoo.errors import InputError, listing
 from bcus_zoo.io.formats import file_format

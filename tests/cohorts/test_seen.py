@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from bcus_zoo.cohorts.landmarks import SIDE, find_landmarks, make_thumbnail, mirror_codes
+from bcus_zoo.cohorts.copies.landmarks import SIDE, find_landmarks, make_thumbnail, mirror_codes
 from bcus_zoo.cohorts.phantom import make_phantom
 from bcus_zoo.cohorts.seen import SeenImages, image_hash
 from bcus_zoo.errors import InputError

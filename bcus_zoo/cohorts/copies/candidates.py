@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bcus_zoo.cohorts.alignment import Warp, even_detail, fit_warp
-from bcus_zoo.cohorts.code_search import BLOCK, similar_codes
-from bcus_zoo.cohorts.fingerprint import Fingerprint
-from bcus_zoo.cohorts.landmarks import SIDE, mirror_codes
+from bcus_zoo.cohorts.copies.alignment import Warp, even_detail, fit_warp
+from bcus_zoo.cohorts.copies.code_search import BLOCK, similar_codes
+from bcus_zoo.cohorts.copies.fingerprint import Fingerprint
+from bcus_zoo.cohorts.copies.landmarks import SIDE, mirror_codes
 
 TOLERANCE = 30  # bits of a code
 # Each landmark keeps this many matches: fewer in a large cohort, to bound the memory.

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
-from bcus_zoo.cohorts.landmarks import Landmarks, find_landmarks, make_thumbnail
+from bcus_zoo.cohorts.copies.landmarks import Landmarks, find_landmarks, make_thumbnail
 from bcus_zoo.io.geometry import Pixels
 
 DIGEST_BYTES = 8

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bcus_zoo.cohorts.landmarks import CODE_BYTES
+from bcus_zoo.cohorts.copies.landmarks import CODE_BYTES
 
 BITS = CODE_BYTES * 8
 # Only codes that agree on all the bits of one of these rows are compared. The bits are far enough from the

@@ -6,9 +6,9 @@ from itertools import chain
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from bcus_zoo.cohorts.alignment import Likeness, likeness
-from bcus_zoo.cohorts.candidates import Candidate, by_landmarks, by_layout
-from bcus_zoo.cohorts.fingerprint import Fingerprint
+from bcus_zoo.cohorts.copies.alignment import Likeness, likeness
+from bcus_zoo.cohorts.copies.candidates import Candidate, by_landmarks, by_layout
+from bcus_zoo.cohorts.copies.fingerprint import Fingerprint
 
 LEAST_LIKENESS = 0.35  # neighbouring frames reach this; unrelated scans stay under 0.25
 CLEAR_LIKENESS = 0.6

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort
-from bcus_zoo.cohorts.dealing import deal
-from bcus_zoo.cohorts.split_checks import require_no_leaks, require_spread
+from bcus_zoo.cohorts.splitting.checks import require_no_leaks, require_spread
+from bcus_zoo.cohorts.splitting.dealing import deal
 from bcus_zoo.errors import InputError, listing
 
 DEFAULT_FOLDS = 5

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from bcus_zoo.cohorts.landmarks import SIDE
+from bcus_zoo.cohorts.copies.landmarks import SIDE
 from bcus_zoo.io.geometry import Pixels
 
 SCALES = 1.06 ** np.array([0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6, -6, 7, -7])  # the likeliest first

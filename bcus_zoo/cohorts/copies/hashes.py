@@ -10,9 +10,9 @@ A blank image's hash is all zeros and matches nothing.
 import numpy as np
 from numpy.typing import NDArray
 
-from bcus_zoo.cohorts.code_search import similar_codes
-from bcus_zoo.cohorts.fingerprint import DIGEST_BYTES, Fingerprint
-from bcus_zoo.cohorts.landmarks import CODE_BYTES, COUNT, mirror_codes
+from bcus_zoo.cohorts.copies.code_search import similar_codes
+from bcus_zoo.cohorts.copies.fingerprint import DIGEST_BYTES, Fingerprint
+from bcus_zoo.cohorts.copies.landmarks import CODE_BYTES, COUNT, mirror_codes
 
 HASH_BYTES = DIGEST_BYTES + COUNT * CODE_BYTES
 TOLERANCE = 24  # bits of a code
