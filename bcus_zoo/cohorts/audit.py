@@ -96,6 +96,9 @@ def _case_problems(case: Case) -> Iterator[Problem]:
     if case.label in ("benign", "malignant") and facts.lesion_share == 0:
         message = f" is {case.label}, but its mask marks nothing in the scan area. Correct the mask or label."
         yield problem("mask disagrees with label", message)
+    if facts.boxes_outside:
+        message = f" has {facts.boxes_outside} box(es) outside its scan area. Correct them, or give --crop."
+        yield problem("box outside the scan area", message)
     boxed = {box.label or case.label for box in case.boxes or ()}
     # An image takes the label of its worst lesion.
     worst = "malignant" if "malignant" in boxed else "benign"

@@ -10,6 +10,8 @@ from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.cohorts.copies.duplicates import connected, find_copies
 from bcus_zoo.cohorts.survey import check_cohort, survey
 
+_FEWEST_STUDIES = 6
+
 
 def with_groups(cohort: Cohort, copies: Sequence[tuple[int, int]] | None = None) -> Cohort:
     """The cohort with `groups` filled: a patient's images, joined with every copy of any of them.
@@ -27,7 +29,8 @@ def with_groups(cohort: Cohort, copies: Sequence[tuple[int, int]] | None = None)
         # The frames of a loop are one examination, however far the probe has moved.
         if cohort[position].frame is not None and isinstance(cohort[position].image, Path):
             by_key[f"loop {cohort[position].image}"].append(position)
-    links += [(first, other) for first, *others in by_key.values() for other in others]
+    together = [*by_key.values(), *_examinations(cohort)]
+    links += [(first, other) for first, *others in together for other in others]
 
     groups = [""] * len(cohort)
     for members in connected(len(cohort), links):
@@ -50,6 +53,19 @@ def grouping_rule(cohort: Cohort) -> str:
         return "Each patient, with any copies of their images, is on one side."
     which = "There are no patient ids" if unknown == len(cohort) else f"{unknown} image(s) have no patient id"
     return f"{which}: copies of a picture are on one side, but other views of that patient may be on both."
+
+
+def _examinations(cohort: Cohort) -> list[list[int]]:
+    """The DICOM files that have no patient id, by study: an anonymous examination is still of one person."""
+    studies = defaultdict(list)
+    for position, case in enumerate(cohort):
+        if case.patient is None and isinstance(case.image, Path) and survey(case).format == "DICOM":
+            from bcus_zoo.io.dicom import read_study_id
+
+            studies[read_study_id(case.image)].append(position)
+    studies.pop("", None)
+    # Converters stamp every file with one study, and a few studies could not be split at all.
+    return list(studies.values()) if len(studies) >= _FEWEST_STUDIES else []
 
 
 def _identity(case: Case) -> str:

@@ -26,7 +26,7 @@ def with_patients(cases: list[Case], reading: Reading) -> list[Case]:
     """The id comes from the table, else `patient_pattern`, else the DICOM header, else the folder."""
     headers = _header_ids(cases)
     stated = [_stated_id(case, raw, reading) for case, raw in zip(cases, headers, strict=True)]
-    stand_ins = _stand_ins(cases, stated, headers)
+    stand_ins = _stand_ins(cases, stated, headers, reading)
     ids = [own or stand_ins.get(raw or "") for own, raw in zip(stated, headers, strict=True)]
     ids = _from_folders(cases, ids, reading)
     # A table or folder that uses the hospital's ids means the same patients as the headers do.
@@ -84,7 +84,9 @@ def _header_ids(cases: list[Case]) -> list[str | None]:
     return [by_file.get(case.image) if isinstance(case.image, Path) else None for case in cases]
 
 
-def _stand_ins(cases: list[Case], stated: list[str | None], headers: list[str | None]) -> dict[str, str]:
+def _stand_ins(
+    cases: list[Case], stated: list[str | None], headers: list[str | None], reading: Reading
+) -> dict[str, str]:
     """What replaces each header id that is needed: the table's name for that patient, or a pseudonym."""
     renamed: dict[str, set[str]] = defaultdict(set)
     first: dict[str, Case] = {}
@@ -93,6 +95,13 @@ def _stand_ins(cases: list[Case], stated: list[str | None], headers: list[str | 
             renamed[raw].add(own)
         elif raw:
             first.setdefault(raw, case)
+    if divided := sum(len(set(map(folded, names))) > 1 for names in renamed.values()):
+        message = (
+            f"{divided} patient id(s) in the DICOM headers each have several ids in your table or names. "
+            "Yours are followed. If they number visits or lesions, one person's images may be split: "
+            'give --column "patient=" to follow the headers.'
+        )
+        reading.note("", "patient ids differ from the headers", message)
     stand_ins = {}
     for raw, case in first.items():
         names = [name for name in renamed[raw] if folded(name) != raw]

@@ -1,6 +1,7 @@
 """Reads each source, and joins their cases."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -8,11 +9,12 @@ from pathlib import Path
 
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort
-from bcus_zoo.cohorts.layouts.listing import OTHER_TABLE_SUFFIXES, TABLE_SUFFIXES, absolute
+from bcus_zoo.cohorts.layouts.listing import OTHER_TABLE_SUFFIXES, TABLE_SUFFIXES, absolute, is_system_file
 from bcus_zoo.cohorts.layouts.reading import Reading
 from bcus_zoo.cohorts.layouts.recognise import part_in_name, read_folder, read_table_file
 from bcus_zoo.cohorts.layouts.single_files import read_single_files
 from bcus_zoo.errors import InputError
+from bcus_zoo.io.formats import file_format
 
 Source = str | os.PathLike[str] | Case | Iterable["Source"]
 _TABLES = (*TABLE_SUFFIXES, *OTHER_TABLE_SUFFIXES, ".txt")
@@ -29,7 +31,7 @@ class _Found:
 
 def read_sources(sources: Iterable[Source], reading: Reading) -> list[Case]:
     found: list[_Found] = []
-    for are_files, run in groupby(_flattened(sources, reading), _is_single_file):
+    for are_files, run in groupby(_without_clutter(list(_flattened(sources, reading))), _is_single_file):
         if are_files:
             found.append(_Found(read_single_files([file for file in run if isinstance(file, Path)], reading)))
         else:
@@ -80,6 +82,20 @@ def _flattened(sources: Iterable[Source], reading: Reading) -> Iterator[Path | C
             )
 
 
+def _without_clutter(sources: list[Path | Case]) -> list[Path | Case]:
+    """`scans/*` names `Thumbs.db` and `DICOMDIR` too. A `DICOMDIR` given alone means its folder."""
+    folders = Counter(source.parent for source in sources if isinstance(source, Path))
+    kept: list[Path | Case] = []
+    for source in sources:
+        if not (isinstance(source, Path) and is_system_file(source.name) and source.is_file()):
+            kept.append(source)
+        elif folders[source.parent] == 1:
+            kept.append(source.parent if source.name.lower() == "dicomdir" else source)
+        elif source.name.startswith(".") and not source.name.startswith("._") and file_format(source):
+            kept.append(source)
+    return kept
+
+
 def _is_single_file(source: Path | Case) -> bool:
     return isinstance(source, Path) and source.is_file() and source.suffix.lower() not in _NOT_IMAGES
 
@@ -117,9 +133,13 @@ def _with_b_mode(cases: list[Case], reading: Reading) -> list[Case]:
 
 
 def _mark_parts(rooted: list[tuple[_Found, Path]]) -> None:
-    """Sources named like `train` and `test.csv` are those parts."""
-    parts = [part_in_name(root) for _, root in rooted]
-    if all(parts) and len(set(parts)) > 1:
+    """Sources named like `train`, `test.csv` or `val/benign` are those parts, if there are several."""
+    if len({root.anchor for _, root in rooted}) == 1:
+        shared = Path(os.path.commonpath([root for _, root in rooted]))
+        parts = [part_in_name(root, shared) for _, root in rooted]
+    else:
+        parts = [part_in_name(root, root.parent) for _, root in rooted]
+    if len(set(parts) - {None}) > 1:
         for (source, _), part in zip(rooted, parts, strict=True):
             source.cases = [replace(case, part=case.part or part) for case in source.cases]
 

@@ -28,6 +28,7 @@ class Survey:
         format: `PNG`, `JPEG`, `BMP`, `TIFF`, `DICOM` or `array`.
         fingerprint: For finding copies.
         lesion_share: The share of the scan area that the masks cover; `None` without a usable mask.
+        boxes_outside: How many annotated boxes lie wholly outside the scan area.
         dual_panel: Whether the scan area seems to hold two panels.
         fault: Why the masks or the elastogram cannot be used, if so.
     """
@@ -37,6 +38,7 @@ class Survey:
     format: str
     fingerprint: Fingerprint
     lesion_share: float | None
+    boxes_outside: int
     dual_panel: bool
     fault: str | None
 
@@ -99,4 +101,5 @@ def _read(case: Case) -> Survey:
     kind = file_format(case.image) if isinstance(case.image, Path) else None
     share = None if fault or loaded.mask is None else np.count_nonzero(loaded.mask) / loaded.mask.size
     fingerprint, dual = Fingerprint.of(loaded.pixels), is_dual_panel(loaded.pixels)
-    return Survey(loaded.size, loaded.area, kind or "array", fingerprint, share, dual, fault)
+    outside = 0 if fault or not case.boxes else len(case.boxes) - len(loaded.boxes or ())
+    return Survey(loaded.size, loaded.area, kind or "array", fingerprint, share, outside, dual, fault)

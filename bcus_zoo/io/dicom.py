@@ -31,9 +31,18 @@ def read_dicom_header(path: Path) -> Header:
 
 def read_patient_id(path: Path) -> str:
     """The raw id. It is kept out of `Header` so that it cannot be passed on by accident."""
+    return _read_text(path, "PatientID")
+
+
+def read_study_id(path: Path) -> str:
+    """What the files of one examination share, even after most anonymisers. It is as private as the id."""
+    return _read_text(path, "StudyInstanceUID")
+
+
+def _read_text(path: Path, keyword: str) -> str:
     with decoding(path):
-        fields = pydicom.dcmread(path, force=True, stop_before_pixels=True, specific_tags=["PatientID"])
-        return str(fields.get("PatientID") or "").strip()
+        fields = pydicom.dcmread(path, force=True, stop_before_pixels=True, specific_tags=[keyword])
+        return str(fields.get(keyword) or "").strip()
 
 
 def decode_dicom(path: Path, frame: int | None = None) -> Pixels:

@@ -16,7 +16,6 @@ _SIGNATURES = {
     "PNG": (b"\x89PNG\r\n\x1a\n",),
     "JPEG": (b"\xff\xd8\xff",),
     "TIFF": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
-    "BMP": (b"BM",),
     # Old exports have no preamble and start at a low element of group 2 or 8.
     "DICOM": tuple(bytes([group, 0, element, 0]) for group in (2, 8) for element in (0, 1, 2, 5, 8, 0x16)),
 }
@@ -51,6 +50,9 @@ def file_format(path: Path) -> str | None:
         raise cannot_open(path, error) from None
     if start[128:] == b"DICM":
         return "DICOM"
+    # Plain text can begin with "BM" too, but has no zero where a bitmap gives its header's length.
+    if start.startswith(b"BM") and start[15:18] == bytes(3):
+        return "BMP"
     return next((name for name, signatures in _SIGNATURES.items() if start.startswith(signatures)), None)
 
 

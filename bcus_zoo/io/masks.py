@@ -58,6 +58,14 @@ def looks_like_mask(path: Path) -> bool:
     return _midtones(_histogram(strength)) < 0.02
 
 
+def looks_like_scan(path: Path) -> bool:
+    """Whether the file has too many shades to be a mask, however soft. A damaged file is neither."""
+    try:
+        return _is_picture(_histogram(_strength(path)))
+    except InputError:
+        return False
+
+
 def _binarise(source: Path | NDArray[Any]) -> Mask:
     if isinstance(source, np.ndarray) and source.dtype == bool and source.ndim == 2:
         return source
@@ -68,7 +76,7 @@ def _binarise(source: Path | NDArray[Any]) -> Mask:
         return strength > 127  # probabilities
     if len(levels) <= _MOST_LABELS and not (isinstance(source, Path) and file_format(source) == "JPEG"):
         return strength > (_faintest_lesion(strength) // 2 if len(levels) > 2 else 0)
-    if _midtones(counts) > 0.25:
+    if _is_picture(counts):
         raise InputError(
             f"{_named(source)} is a picture with many shades, not a mask. "
             "Export the lesion alone, white on black, or rename the file if it is a scan."
@@ -124,6 +132,14 @@ def _midtones(counts: NDArray[Any]) -> float:
     """The share of pixels that are neither background nor lesion."""
     top = int(np.flatnonzero(counts)[-1])
     return float(counts[top // 8 + 1 : top - top // 8].sum() / counts.sum())
+
+
+def _is_picture(counts: NDArray[Any]) -> bool:
+    """A scan on a black screen has few midtones in all, but far more of them than of white."""
+    levels = np.flatnonzero(counts)
+    white = counts[levels[-1] - levels[-1] // 8 :].sum() / counts.sum()
+    midtones = _midtones(counts)
+    return len(levels) > _MOST_LABELS and bool(midtones > 0.25 or midtones > max(0.04, 5 * white))
 
 
 def _fill(polygon: Polygon, height: int, width: int) -> Mask:

@@ -2,6 +2,7 @@ import pytest
 
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort
+from bcus_zoo.cohorts.groups import with_groups
 from bcus_zoo.cohorts.read import read_cohort
 from bcus_zoo.errors import InputError
 from tests.sample_files import reasons, save_dicom, scans, speckle, write
@@ -83,3 +84,21 @@ def test_ids_from_names(tmp_path):
     assert patients(tmp_path, patient_pattern=r"(P\d+)_") == ["P07", "P07"]
     with pytest.raises(InputError, match=r"P07_b\.png does not match"):
         read_cohort(tmp_path, patient_pattern=r"(P\d+)_a")
+
+
+def test_a_table_that_divides_a_headers_patient_is_reported(tmp_path):
+    table = write(exported(tmp_path, "H-12", "H-12") / "t.csv", "image,case\nIM0,1\nIM1,2\n")
+    assert (patients(table), reasons(read_cohort(table))) == (
+        ["1", "2"],
+        ["patient ids differ from the headers"],
+    )
+    assert len(set(patients(table, columns={"patient": ""}))) == 1
+
+
+@pytest.mark.parametrize(("studies", "expected"), [(6, [0, 1, 2, 3, 4, 5] * 2), (1, list(range(12)))])
+def test_an_anonymous_examination_stays_together_unless_all_files_claim_one(tmp_path, studies, expected):
+    for number in range(12):
+        fields = {"PatientID": "Anonymous", "StudyInstanceUID": f"1.2.{number % studies}"}
+        save_dicom(tmp_path / "benign" / f"IM{number}", speckle(number), **fields)
+    groups = with_groups(read_cohort(tmp_path)).groups
+    assert [groups.index(group) for group in groups] == expected

@@ -9,7 +9,7 @@ from PIL import Image
 from bcus_zoo.errors import InputError
 from bcus_zoo.io.geometry import Box, Polygon
 from bcus_zoo.io.masks import RunLengths, mask_boxes, read_mask
-from tests.sample_files import block, save
+from tests.sample_files import block, save, speckle
 
 FIRST, SECOND = block(), block(40, 5, 50, 15)
 BOTH = FIRST | SECOND
@@ -95,3 +95,11 @@ def test_run_lengths_go_down_the_columns():
 def test_a_box_for_each_lesion_but_none_for_a_speck():
     assert mask_boxes(BOTH | block(60, 40, 61, 41)) == [Box(8, 10, 24, 30), Box(40, 5, 50, 15)]
     assert mask_boxes(np.zeros((4, 4), bool)) == []
+
+
+def test_a_scan_on_a_black_screen_is_no_mask_but_a_blurred_lesion_is(tmp_path):
+    screen = np.pad(speckle(), 40)
+    with pytest.raises(InputError, match="not a mask"):
+        read_mask(save(tmp_path / "screen.png", screen), screen.shape)
+    soft = cv2.GaussianBlur(FIRST.astype(np.uint8) * 255, (0, 0), 2)
+    assert (read_mask(save(tmp_path / "soft.png", soft), soft.shape) != FIRST).sum() < 0.05 * FIRST.sum()

@@ -1,6 +1,7 @@
 """Finds the annotation files among images, and puts what they say into the cases."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -9,7 +10,7 @@ from pathlib import Path
 from bcus_zoo.cohorts.case import CLASSES, Case, part_named
 from bcus_zoo.cohorts.layouts.listing import Files, Listing, absolute, entries, list_files
 from bcus_zoo.cohorts.layouts.matching import ImageMatcher, ambiguous
-from bcus_zoo.cohorts.layouts.names import Key, folded, key_of
+from bcus_zoo.cohorts.layouts.names import Key, folded, key_of, stem_of
 from bcus_zoo.cohorts.layouts.reading import SKIP, Reading, how_to_map
 from bcus_zoo.errors import InputError
 from bcus_zoo.io.annotations.annotation import Annotation, read_json
@@ -17,6 +18,7 @@ from bcus_zoo.io.annotations.coco import parse_coco
 from bcus_zoo.io.annotations.labelme import parse_labelme
 from bcus_zoo.io.annotations.voc import read_voc
 from bcus_zoo.io.annotations.yolo import is_yolo, read_class_names, read_yolo
+from bcus_zoo.io.files import read_text
 from bcus_zoo.io.images import read_header
 
 # Where an image is annotated in several formats, the one that can say the most comes first.
@@ -30,6 +32,7 @@ class Annotations:
     def __init__(self, listing: Listing, scans: Files, reading: Reading) -> None:
         self._scans, self._reading = scans, reading
         self._found: dict[str, tuple[Path, Annotation]] = {}
+        self._parts: dict[str, set[str]] = defaultdict(set)
         self._root, files = _annotation_files(listing, reading)
         self._matcher = ImageMatcher(scans if files else ())
         self._class_names = cache(self._find_class_names)
@@ -38,6 +41,9 @@ class Annotations:
                 for images, annotation in self._read(name, path):
                     with reading.catching(name, "unusable annotation", excluded=False):
                         self._keep(name, path, images, annotation)
+        # One part alone, such as a lone instances_train.json, is no split.
+        if len(set().union(*self._parts.values())) < 2 or "split" in reading.options.columns:
+            self._parts.clear()
         if reading.options.annotations is not None and not self._found and not reading.faults:
             raise InputError(
                 f"{reading.options.annotations} holds no VOC, COCO, YOLO or LabelMe annotation of these "
@@ -46,6 +52,7 @@ class Annotations:
 
     def added_to(self, case: Case) -> Case:
         """With boxes and outlines, and, if it has no label yet, that of its worst finding."""
+        case = self._with_part(case)
         if case.name not in self._found or case.boxes is not None:
             return case
         path, (findings, _, _) = self._found[case.name]
@@ -80,6 +87,20 @@ class Annotations:
         unknown = next((f.name for f in findings if self._reading.label(f.name) is None), None)
         return SKIP if unknown is None else f'The annotations\' class "{unknown}" {how_to_map(unknown)}'
 
+    def _with_part(self, case: Case) -> Case:
+        """COCO files named for a part, and the lists of VOC and YOLO, are a split that the user supplies."""
+        parts = sorted(self._parts.get(case.name, ()))
+        if case.part or not parts or not self._reading.labelled:
+            return case
+        if len(parts) > 1:
+            message = f"{case.name} is listed for both {parts[0]} and {parts[1]}. Keep it in one part."
+            self._reading.fault(case.name, "listed in two parts", message, excluded=False)
+        return replace(case, part=parts[0])
+
+    def _assign(self, images: list[str], parts: list[str]) -> None:
+        if len(images) == len(parts) == 1:
+            self._parts[images[0]].add(parts[0])
+
     def _read(self, name: str, path: Path) -> Iterator[tuple[list[str], Annotation]]:
         encoding, key = self._reading.options.encoding, key_of(name)
         images, suffix = self._matcher.matches(key), path.suffix.lower()
@@ -88,6 +109,9 @@ class Annotations:
             if images and is_yolo(path):
                 size = read_header(self._scans[images[0]]).size
                 single = read_yolo(path, size, self._class_names(path.parent), encoding)
+            elif self._reading.labelled and (part := part_named(stem_of(path.name))):
+                for line in filter(str.strip, read_text(path, encoding).splitlines()):
+                    self._assign(self._matcher.matches(key_of(line)), [part])
         elif suffix == ".xml":
             single = read_voc(path, encoding) if images or _mentions(path, b"<annotation") else None
         elif images or _mentions(path, b'"annotations"', b'"images"', b'"shapes"'):
@@ -96,7 +120,9 @@ class Annotations:
                 single = parse_labelme(path, content)
             elif isinstance(content, dict) and isinstance(content.get("annotations"), list):
                 for annotation in parse_coco(path, content):
-                    yield self._named_inside(key, annotation.image), annotation
+                    named = self._named_inside(key, annotation.image)
+                    self._assign(named, [part for word in _part_words(key) if (part := part_named(word))])
+                    yield named, annotation
         if single is not None:
             # The name inside goes stale when files are renamed, so the file's own comes first.
             yield images or self._named_inside(key, single.image), single
@@ -105,7 +131,7 @@ class Annotations:
 
     def _named_inside(self, file: Key, image: str) -> list[str]:
         key = key_of(image)
-        part = tuple(filter(part_named, re.findall("[a-z]+", file.stem)))  # instances_train2017.json
+        part = _part_words(file)
         for folders in (file.folders + part + key.folders, file.folders + key.folders, key.folders):
             if images := self._matcher.matches(key._replace(folders=folders)):
                 return images
@@ -139,6 +165,11 @@ class Annotations:
             if listed and (names := read_class_names(Path(entry), self._reading.options.encoding)):
                 return names
         return self._class_names(folder.parent) if self._root in folder.parents else {}
+
+
+def _part_words(file: Key) -> tuple[str, ...]:
+    """`train` in `instances_train2017.json`."""
+    return tuple(filter(part_named, re.findall("[a-z]+", file.stem)))
 
 
 def _annotation_files(listing: Listing, reading: Reading) -> tuple[Path, Files]:

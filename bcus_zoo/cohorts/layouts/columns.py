@@ -23,6 +23,7 @@ _NAMES = {
         f"{_PATIENT}{_NUMBER}|id{_PATIENT}",
         _PATIENT,
         f"(subject|participant){_NUMBER}?|pid|mrn|medicalrecord{_NUMBER}",
+        f"(hospital|nhs|chart|person){_NUMBER}",
         "patient.*(name|id|uid)|.*patient(id|no|number)",
         f"case{_NUMBER}?",
     ),

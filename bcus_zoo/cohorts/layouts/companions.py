@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bcus_zoo import errors
 from bcus_zoo.cohorts.layouts.listing import Files, Listing, absolute, list_files
 from bcus_zoo.cohorts.layouts.matching import ImageMatcher, ambiguous
 from bcus_zoo.cohorts.layouts.names import Key, Role, key_of
 from bcus_zoo.cohorts.layouts.reading import Reading
-from bcus_zoo.errors import InputError
-from bcus_zoo.io.masks import looks_like_mask
+from bcus_zoo.io.masks import looks_like_mask, looks_like_scan
 
 _MUCH_SMALLER = 8  # a compressed mask against its scan, in bytes
 
@@ -36,17 +36,26 @@ def find_companions(
     for name, path in listing.pictures.items():
         if path not in taken:
             key = key_of(name)
-            if key.role == "scan":
+            # Training refuses a mask that is a picture; prediction opens no masks, and would lose a scan.
+            if key.role == "scan" or (key.role == "mask" and not reading.labelled and looks_like_scan(path)):
                 found.scans[name] = path
             else:
                 others.append((name, path, key))
-    for name, key in _unmarked_masks(found.scans, listed).items():
-        others.append((name, found.scans.pop(name), key))
+    if unmarked := _unmarked_masks(found.scans, listed):
+        others += [(name, found.scans.pop(name), key) for name, key in unmarked.items()]
+        message = f"{len(unmarked)} file(s) named after a scan are blank or flat, and so are taken as masks:"
+        reading.note("", "files taken as masks", f"{message}\n{errors.listing(list(unmarked), 5)}")
 
     matcher = ImageMatcher(found.scans)
     for name, path, key in others:
         if path not in claimed:
             _attach(found, matcher, name, path, key, reading)
+    # A model of B-mode alone gives these no row, and only their names said what they are.
+    expected = reading.labelled or reading.options.lone_elastograms or reading.options.elastograms
+    if found.elastograms and not expected:
+        files = list(found.elastograms.values())
+        message = f"{len(files)} file(s), such as {files[0]}, are taken as elastograms, not as scans."
+        reading.note("", "files taken as elastograms", message)
     return found
 
 
@@ -68,7 +77,9 @@ def _from_named_folders(reading: Reading) -> list[tuple[str, Path, Key]]:
         if folder is not None:
             pictures = list_files(absolute(folder)).pictures
             if not pictures:
-                raise InputError(f"{folder} holds no images. Give --{role}s the folder with the {role}s.")
+                raise errors.InputError(
+                    f"{folder} holds no images. Give --{role}s the folder with the {role}s."
+                )
             found += [(name, path, key_of(name)._replace(role=role)) for name, path in pictures.items()]
     return found
 

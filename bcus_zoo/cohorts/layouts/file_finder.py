@@ -13,22 +13,27 @@ from bcus_zoo.errors import InputError
 
 
 class FileFinder:
-    def __init__(self, folder: Path, label_of: Callable[[str], str | None]) -> None:
-        """`label_of` gives the class that a file's folders name, which tells namesakes apart."""
-        self._folder = folder
+    def __init__(self, start: Path, folder: Path, label_of: Callable[[str], str | None]) -> None:
+        """Paths count from `start`; failing that, files are searched for in `folder`, which holds it.
+
+        `label_of` gives the class that a file's folders name, which tells namesakes apart.
+        """
+        self._start, self._folder = start, folder
         self._label_of = label_of
 
     def find(self, written: str, role: Role, label: str | None = None) -> Path:
         parts = path_parts(written)
         is_absolute = re.match(r"[\\/~]|[A-Za-z]:", written) is not None
-        direct = self._folder / written.replace("\\", "/")
+        direct = self._start / written.replace("\\", "/")
         # A table in a sub-folder often counts from the folder above.
-        for path in (direct, self._folder.parent.joinpath(*parts)) if len(parts) > 1 else (direct,):
+        for path in (direct, self._start.parent.joinpath(*parts)) if len(parts) > 1 else (direct,):
             if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
                 return absolute(path)
         names = self._same_tail(parts, is_absolute) if parts else []
         if len(names) > 1:
             names = [name for name in names if key_of(name).role == role] or names
+        if len(names) > 1:
+            names = [name for name in names if self._start in (self._folder / name).parents] or names
         if len(names) > 1:
             names = [name for name in names if self._label_of(name) == label] or names
         if len(names) > 1:

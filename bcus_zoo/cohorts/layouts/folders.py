@@ -98,12 +98,14 @@ def class_of_folder(name: str, reading: Reading) -> str | None:
 
 def note_patient_folders(cases: list[Case], root: Path, reading: Reading) -> None:
     """`benign/Smith/` and `Smith/benign/` hold one patient's views, which a split must keep together."""
-    places = {
-        case.image: place_of(case.name, root, reading) for case in cases if isinstance(case.image, Path)
+    if not reading.options.patient_folders:
+        return
+    every = {
+        case.image: place_of(case.name, root, reading)
+        for case in cases
+        if case.label and isinstance(case.image, Path)
     }
-    places = {
-        path: place for path, place in places.items() if place.label and reading.options.patient_folders
-    }
+    places = {path: place for path, place in every.items() if place.label}
     outer = len({place.above for place in places.values() if place.above})
     inner = len({place.below[0] for place in places.values() if place.below})
     # A few folders above the classes are sites; many are patients, whose visits then lie below.
@@ -111,11 +113,24 @@ def note_patient_folders(cases: list[Case], root: Path, reading: Reading) -> Non
     for path, place in places.items():
         if patient := (place.above[-1:] if patients_above else ()) or place.below[:1]:
             reading.folder_patients[path] = patient[0]
+    reading.folder_patients |= _first_wide_level({p: at.above for p, at in every.items() if not at.label})
+
+
+def _first_wide_level(folders: dict[Path, tuple[str, ...]]) -> dict[Path, str]:
+    """With no class folder to go by, the patients are the first level with more names than sites have."""
+    for depth in range(max(map(len, folders.values()), default=0)):
+        names = {path: own[depth] for path, own in folders.items() if len(own) > depth}
+        if len(set(names.values())) > _MOST_SITES:
+            return names
+    return {}
 
 
 def _no_class(root: Path, place: Place) -> str:
     if place.above:
-        return f'{root}: the folder "{place.above[0]}" {how_to_map(place.above[0])}'
+        return (
+            f'{root}: the folder "{place.above[0]}" {how_to_map(place.above[0])} '
+            "If it is no class, give a table with a row for each image."
+        )
     return (
         f"{root} holds images outside any class folder. Move them into folders named benign, malignant or "
         "normal, or list them in a table with the columns image and label."

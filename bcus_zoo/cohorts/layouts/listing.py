@@ -1,6 +1,7 @@
 """The files under a folder, sorted by kind."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,10 +16,12 @@ TABLE_SUFFIXES = TEXT_SUFFIXES + WORKBOOK_SUFFIXES
 OTHER_TABLE_SUFFIXES = (".xls", ".ods", ".numbers")
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "dicomdir", "__macosx", "@eadir", "$recycle.bin")
 _OTHER_PICTURES = (
-    *(".gif", ".webp", ".heic", ".avif", ".jp2", ".pgm", ".ppm"),
-    *(".npy", ".nii", ".gz", ".nrrd", ".mha", ".mhd"),
-    *(".mp4", ".avi", ".mov", ".wmv"),
+    *(".gif", ".webp", ".heic", ".heif", ".avif", ".jp2", ".j2k", ".jxl", ".pbm", ".pgm", ".ppm", ".pnm"),
+    *(".psd", ".tga", ".pcx", ".emf"),
+    *(".npy", ".npz", ".mat", ".nii", ".gz", ".nrrd", ".mha", ".mhd", ".vol", ".mvl"),
+    *(".mp4", ".m4v", ".avi", ".mov", ".wmv", ".mpg", ".mpeg", ".mkv", ".webm"),
 )
+_CONTAINERS = (".zip", ".7z", ".rar", ".tar", ".tgz", ".pdf", ".doc", ".docx", ".ppt", ".pptx")
 
 Files = dict[str, Path]
 """Paths by their names: posix paths from the folder listed."""
@@ -26,16 +29,20 @@ Files = dict[str, Path]
 
 @dataclass
 class Listing:
+    """`unsupported` files are pictures in another format; `containers` may have pictures inside."""
+
     root: Path
     pictures: Files = field(default_factory=dict)
     annotations: Files = field(default_factory=dict)
     tables: Files = field(default_factory=dict)
     unsupported: Files = field(default_factory=dict)
+    containers: Files = field(default_factory=dict)
 
 
 def list_files(root: Path, enter: Callable[[str], bool] = bool) -> Listing:
     """Everything under `root`, in natural order. `enter` picks among its immediate sub-folders."""
     listing = Listing(root)
+    unknown: Files = {}
     for name, path in _walk(root, "", enter, frozenset()):
         suffix = path.suffix.lower()
         if suffix in IMAGE_SUFFIXES:
@@ -46,8 +53,16 @@ def list_files(root: Path, enter: Callable[[str], bool] = bool) -> Listing:
             listing.tables[name] = path
         elif suffix in _OTHER_PICTURES:
             listing.unsupported[name] = path
+        elif suffix in _CONTAINERS:
+            listing.containers[name] = path
         elif _may_be_picture(path):
             listing.pictures[name] = path
+        else:
+            unknown[name] = path
+    if unknown:
+        # IM0003 among the scans IM0001 and IM0002 is a damaged scan, which reading it will report.
+        series = set(map(_without_numbers, listing.pictures))
+        listing.pictures |= {name: path for name, path in unknown.items() if _without_numbers(name) in series}
     return listing
 
 
@@ -92,7 +107,10 @@ def _is_run_folder(folder: Path) -> bool:
 
 def _may_be_picture(path: Path) -> bool:
     try:
-        kind = file_format(path)
+        return file_format(path) is not None
     except InputError:
         return not path.suffix
-    return kind is not None and kind != "BMP"  # plain text can begin with "BM" too
+
+
+def _without_numbers(name: str) -> str:
+    return re.sub(r"\d+(\.\d+)*", "0", name.rpartition("/")[2])

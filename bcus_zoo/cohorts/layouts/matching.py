@@ -26,7 +26,8 @@ class ImageMatcher:
         """
         for stem in (key.stem, "*" + bare_stem(key.stem)):
             if found := self._exact.get((key.folders, stem)) or self._nested(key.folders, stem):
-                return found
+                # `a_seg.png` can be a scan after all, but `a_mask.png` still belongs to `a.png`.
+                return [name for name in found if self._keys[name].role == "scan"] or found
         return []
 
     def _nested(self, folders: tuple[str, ...], stem: str) -> list[str]:

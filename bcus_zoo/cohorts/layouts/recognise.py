@@ -18,7 +18,7 @@ from bcus_zoo.cohorts.layouts.names import (
     stem_of,
 )
 from bcus_zoo.cohorts.layouts.reading import Reading
-from bcus_zoo.cohorts.layouts.table import read_user_table
+from bcus_zoo.cohorts.layouts.table import read_user_table, unlisted_cases
 from bcus_zoo.errors import InputError
 from bcus_zoo.io.tables import Table
 
@@ -28,9 +28,7 @@ _PAPERWORK = re.compile(r"(readme|licen[cs]e|citation).*|.*\.(zip|pdf|md)")
 
 def read_folder(folder: Path, reading: Reading) -> list[Case]:
     listing = list_files(_unwrapped(folder, reading))
-    for name, path in listing.unsupported.items():
-        message = f"{path} is not read: convert it to PNG, JPEG, BMP, TIFF or DICOM to use it."
-        reading.note(name, "unsupported format", message, excluded=True)
+    _note_unread(listing, reading)
     if not listing.pictures and not listing.tables:
         raise InputError(
             f"{folder} holds no PNG, JPEG, BMP, TIFF or DICOM images. Give the scans' folder, unpacked."
@@ -38,15 +36,14 @@ def read_folder(folder: Path, reading: Reading) -> list[Case]:
     if (cases := _read_published(listing, reading)) is not None:
         return cases
     tables = _tables_of_images(listing, reading)
-    parts = [part_in_name(table.path) for table in tables]
-    if len(tables) > 1 and all(parts):
-        return [
-            replace(case, part=case.part or part)
+    parts = [part_in_name(table.path, listing.root) for table in tables]
+    if len(tables) == 1 or (tables and all(parts)):
+        cases = [
+            replace(case, part=case.part or part) if len(tables) > 1 else case
             for table, part in zip(tables, parts, strict=True)
-            for case in read_user_table(table, reading, listing if reading.labelled else None)
+            for case in read_user_table(table, reading, listing)
         ]
-    if len(tables) == 1:
-        return read_user_table(tables[0], reading, listing)
+        return cases if reading.labelled else cases + unlisted_cases(cases, listing, reading)
     if tables and reading.labelled:
         names = ", ".join(str(table.path.relative_to(listing.root)) for table in tables)
         raise InputError(
@@ -65,10 +62,24 @@ def read_table_file(path: Path, reading: Reading) -> list[Case]:
     return read_user_table(open_table(path, reading), reading)
 
 
-def part_in_name(path: Path) -> str | None:
-    """The part that a name like `train`, `val.csv` or `test_labels.xlsx` stands for."""
-    parts = set(filter(None, map(part_named, re.findall("[a-z]+", folded(path.stem)))))
-    return parts.pop() if len(parts) == 1 else None
+def part_in_name(path: Path, root: Path) -> str | None:
+    """The part that a path like `train`, `test_labels.xlsx` or `val/benign` stands for, below `root`."""
+    for name in reversed(path.relative_to(root).parts[-2:]):
+        parts = set(filter(None, map(part_named, re.findall("[a-z]+", folded(name)))))
+        if parts:
+            return parts.pop() if len(parts) == 1 else None
+    return None
+
+
+def _note_unread(listing: Listing, reading: Reading) -> None:
+    for name, path in listing.unsupported.items():
+        message = f"{path} is not read: convert it to PNG, JPEG, BMP, TIFF or DICOM to use it."
+        reading.note(name, "unsupported format", message, excluded=True)
+    # At the top they are the download and its paperwork, unless scans lie there too.
+    scans_at_top = any("/" not in name for name in listing.pictures)
+    for name, path in listing.containers.items():
+        if scans_at_top or "/" in name:
+            reading.note(name, "file not opened", f"{path} is not opened. If it holds scans, extract them.")
 
 
 def _unwrapped(folder: Path, reading: Reading) -> Path:
@@ -119,6 +130,10 @@ def _tables_of_images(listing: Listing, reading: Reading) -> list[Table]:
         else:
             message = f"{path} is not used, as it lists no images. {its_columns(table)}"
             reading.note("", "table not used", f"{message} To use it, give its path and --column image=NAME.")
+    deep = [path for name, path in listing.tables.items() if name.count("/") > 1]
+    if deep and not tables and reading.labelled:
+        message = f"{len(deep)} table(s) deep in the folder, such as {deep[0]}, are not used."
+        reading.note("", "table not used", f"{message} To use one, give its path and --images.")
     return tables
 
 

@@ -33,7 +33,8 @@ class RowReader:
             )
         if not table.rows:
             raise InputError(f"{table.path} has no rows under its header. Add one for each image.")
-        self._finder = FileFinder(folder, lambda name: place_of(name, folder, reading).label)
+        start = folder if reading.options.images else table.path.parent
+        self._finder = FileFinder(start, folder, lambda name: place_of(name, folder, reading).label)
         self._unknown_labels: dict[str, int] = {}
 
     def cases(self) -> list[Case]:
@@ -116,6 +117,11 @@ class RowReader:
         """One image may have a row for each of its masks or boxes."""
         if earlier is None:
             return case
+        # A row for each lesion: the image takes the label of the worst.
+        places = [{box[:4] for box in row.boxes or ()} for row in (earlier, case)]
+        apart = all(places) and places[0].isdisjoint(places[1])
+        if apart and {earlier.label, case.label} == {"benign", "malignant"}:
+            earlier, case = (replace(row, label="malignant") for row in (earlier, case))
         for field in ("label", "patient", "part", "fold", "elastogram"):
             if getattr(earlier, field) != getattr(case, field):
                 raise InputError(

@@ -7,7 +7,7 @@ from pathlib import Path
 from bcus_zoo.cohorts.case import Case, part_named
 from bcus_zoo.cohorts.layouts.annotated import Annotations
 from bcus_zoo.cohorts.layouts.columns import its_columns
-from bcus_zoo.cohorts.layouts.companions import Companions, find_companions, is_stray_mask
+from bcus_zoo.cohorts.layouts.companions import find_companions, is_stray_mask
 from bcus_zoo.cohorts.layouts.folders import (
     cases_in_folders,
     class_of_folder,
@@ -30,18 +30,14 @@ def read_user_table(table: Table, reading: Reading, listing: Listing | None = No
     cases = rows.cases()
     if not cases:
         return []
-    whole_folder = listing is not None
     if listing is None or not all(listing.root in _path(case).parents for case in cases):
         listing = _surroundings(folder, [_path(case) for case in cases], reading)
     root = listing.root
     cases = [replace(case, name=_name(_path(case), root)) for case in cases]
     cases = [case for case in cases if not is_stray_mask(case.name, _path(case), reading)]
 
-    claimed = frozenset(
-        file for case in cases for file in (*(case.masks or ()), case.elastogram) if isinstance(file, Path)
-    )
     listed = {case.name: _path(case) for case in cases if case.has_image}
-    found = find_companions(listing, reading, listed, claimed)
+    found = find_companions(listing, reading, listed, _companion_files(cases))
     annotations = Annotations(listing, found.scans, reading)
     # Where the table has a column, an empty cell means that there is no such file.
     if "mask" in rows.roles and reading.options.masks is None:
@@ -56,20 +52,36 @@ def read_user_table(table: Table, reading: Reading, listing: Listing | None = No
         )
 
     unlisted = {name: path for name, path in found.scans.items() if name not in listed}
-    if whole_folder and not reading.labelled:
-        cases += cases_in_folders(Companions(unlisted, found.masks, found.elastograms), root, reading)
-    else:
-        reading.unlisted |= {path: name for name, path in (unlisted | found.lone_elastograms).items()}
+    reading.unlisted |= {path: name for name, path in (unlisted | found.lone_elastograms).items()}
     if "patient" not in rows.roles:
         note_patient_folders(cases, root, reading)
     return cases
 
 
+def unlisted_cases(cases: list[Case], listing: Listing, reading: Reading) -> list[Case]:
+    """The folder's scans that its tables leave out. A prediction is wanted for them too."""
+    listed = {_path(case) for case in cases}
+    found = find_companions(
+        listing,
+        reading,
+        {name: path for name, path in listing.pictures.items() if path in listed},
+        _companion_files(cases),
+    )
+    unlisted = {name: path for name, path in found.scans.items() if path not in listed}
+    return cases_in_folders(replace(found, scans=unlisted), listing.root, reading)
+
+
+def _companion_files(cases: list[Case]) -> frozenset[Path]:
+    files = (file for case in cases for file in (*(case.masks or ()), case.elastogram))
+    return frozenset(file for file in files if isinstance(file, Path))
+
+
 def _placed(cases: list[Case], rows: RowReader, root: Path) -> list[Case]:
     """With the label and part that the folders give, where the table has no such column."""
     places = [place_of(case.name, root, rows.reading) for case in cases]
-    split_by_folder = "split" not in (*rows.roles, *rows.reading.options.columns) and all(
-        p.part for p in places
+    parts = {place.part for place in places}
+    split_by_folder = "split" not in (*rows.roles, *rows.reading.options.columns) and (
+        None not in parts or len(parts) > 2
     )
     # Folds count from 1 here, and from 0 in scikit-learn.
     shift = any(case.fold == 0 for case in cases)

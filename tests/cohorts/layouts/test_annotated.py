@@ -188,3 +188,26 @@ def test_bad_annotations_are_named(root, name, text, cause):
     write(root / "images" / name, text)
     with pytest.raises(InputError, match=f"{name}.*{cause}"):
         read_cohort(root, labelled=False)
+
+
+def test_coco_files_named_for_parts_are_a_split(tmp_path):
+    scans(tmp_path, "images/a.png", "images/b.png")
+    for stem, part in (("a", "train2017"), ("b", "test")):
+        coco(tmp_path, {stem: TRUTH[stem]})
+        (tmp_path / "annotations/instances.json").rename(tmp_path / f"annotations/instances_{part}.json")
+    assert [case.part for case in read_cohort(tmp_path)] == ["train", "test"]
+
+
+@pytest.mark.parametrize(
+    ("writer", "folder", "line"), [(voc, "ImageSets/Main", "{}\n"), (yolo, "", "./images/{}.png\r\n")]
+)
+def test_lists_of_parts_are_a_split(tmp_path, writer, folder, line):
+    scans(tmp_path, *(f"images/{stem}.png" for stem in TRUTH))
+    writer(tmp_path, TRUTH)
+    write(tmp_path / folder / "train.txt", line.format("a") + line.format("c"))
+    assert [case.part for case in read_cohort(tmp_path)] == [None] * 3
+    write(tmp_path / folder / "val.txt", line.format("b"))
+    assert [case.part for case in read_cohort(tmp_path)] == ["train", "val", "train"]
+    write(tmp_path / folder / "test.txt", line.format("a"))
+    with pytest.raises(InputError, match=r"a\.png is listed for both test and train"):
+        read_cohort(tmp_path)

@@ -125,3 +125,56 @@ def test_a_class_folder_dropped_into_another_is_refused(tmp_path):
 def test_an_unsupported_format_is_reported(tmp_path):
     scans(tmp_path, "benign/a.png", "benign/b.gif")
     assert [(p.image, p.excluded) for p in read_cohort(tmp_path).problems] == [("benign/b.gif", True)]
+
+
+@pytest.mark.parametrize("damage", [b"", bytes(500)])
+@pytest.mark.parametrize("names", [("IM0001", "IM0002"), ("1.2.840.5", "1.2.840.77.6")])
+def test_a_damaged_file_without_an_extension_is_a_fault(tmp_path, names, damage):
+    save_dicom(tmp_path / "benign" / names[0])
+    write(tmp_path / "benign" / "LOCKFILE", damage)
+    assert len(read_cohort(tmp_path)) == 1
+    write(tmp_path / "benign" / names[1], damage)
+    with pytest.raises(InputError, match=f"{names[1]} is damaged"):
+        read_cohort(tmp_path)
+
+
+def test_a_bitmap_needs_no_extension_and_text_is_no_bitmap(tmp_path):
+    save(tmp_path / "benign" / "scan", format="BMP")
+    write(tmp_path / "benign" / "notes", "BMI was recorded for every patient")
+    assert [case.name for case in read_cohort(tmp_path)] == ["benign/scan"]
+
+
+def test_archives_and_videos_among_the_scans_are_reported(tmp_path):
+    scans(tmp_path, "benign/a.png")
+    for name in ("download.zip", "benign/more.zip", "benign/sweep.mpg"):
+        write(tmp_path / name, "packed")
+    assert {problem.image for problem in read_cohort(tmp_path).problems} == {
+        "benign/more.zip",
+        "benign/sweep.mpg",
+    }
+
+
+def test_prediction_loses_no_picture_to_its_name(tmp_path):
+    names = ["a.png", "a_seg.png", "GT/b.png", "labels/c.png", "P01_GT.png"]
+    scans(tmp_path, *names, "a_swe.png")
+    mask = save(tmp_path / "a_mask.png", block())
+    save(tmp_path / "a_2.png", block(0, 0, 0, 0))
+    cohort = read_cohort(tmp_path, labelled=False)
+    assert [case.name for case in cohort] == names
+    assert mask in cohort[0].masks
+    said = " ".join(problem.message for problem in cohort.problems)
+    assert "a_swe.png" in said
+    assert "a_2.png" in said
+
+
+def test_a_split_survives_however_its_pieces_are_named(tmp_path):
+    files = scans(tmp_path, "train/benign/a.png", "test/benign/b.png", "extra/benign/c.png")
+    for sources in (files, [file.parent for file in files], [file.parents[1] for file in files]):
+        assert [case.part for case in read_cohort(*sources)] == ["train", "test", None]
+
+
+def test_a_shell_pattern_may_name_clutter_and_a_dicomdir_means_its_folder(tmp_path):
+    scan = save_dicom(tmp_path / "IM1")
+    clutter = [write(tmp_path / name, "clutter") for name in ("DICOMDIR", "Thumbs.db", "._IM1")]
+    for sources in ([scan, *clutter], clutter[:1]):
+        assert [case.image for case in read_cohort(*sources, labelled=False)] == [scan]

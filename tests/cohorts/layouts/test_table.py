@@ -20,6 +20,7 @@ VARIANTS = {
     .replace("malignant", "\xa0Malignant")
     .replace(".png", ".PNG"),
     "usual names": CLEAN.replace("image,label,patient", "File Name,Class,Patient_ID"),
+    "hospital number": CLEAN.replace("patient", "Hospital No."),
     "backslashes": CLEAN.replace("images/", ".\\images\\"),
     "another computer": CLEAN.replace("images/", "C:\\Users\\me\\export\\"),
     "bare names": CLEAN.replace("images/", "").replace(".png", ""),
@@ -151,3 +152,62 @@ def test_the_phantom_is_known_but_no_table_can_claim_to_be_public(root, tmp_path
         assert by_name(written, field) == by_name(make_phantom(2, size=48), field)
     write(root / "labels.csv", "image,label,dataset\na.png,benign,phantom\ncafé 2.png,benign,BUSI\n")
     assert [case.dataset for case in read_cohort(root)] == [None, None]
+
+
+def test_paths_start_at_the_tables_own_folder(tmp_path):
+    _, own = scans(tmp_path, "1.png", "site/1.png")
+    write(tmp_path / "site/t.csv", "image,label\n1.png,benign\n")
+    assert [case.image for case in read_cohort(tmp_path)] == [own]
+
+
+@pytest.mark.parametrize("written", ["1.png", "1"])
+def test_a_table_in_each_part(tmp_path, written):
+    files = scans(tmp_path, "test/1.png", "train/1.png")
+    tables = [write(file.parent / "labels.csv", f"image,label\n{written},benign\n") for file in files]
+    for cohort in (read_cohort(tmp_path), read_cohort(*tables)):
+        assert [(case.image, case.part) for case in cohort] == [(files[0], "test"), (files[1], "train")]
+
+
+def test_prediction_covers_what_several_tables_leave_out(root):
+    write(root / "train.csv", "image,label\na.png,benign\n")
+    write(root / "test.csv", "image,label\ncafé 2.png,benign\n")
+    scans(root, "new/c.png")
+    cohort = read_cohort(root, labelled=False)
+    assert ([case.part for case in cohort], cohort[2].name, cohort.problems) == (
+        ["test", "train", None],
+        "new/c.png",
+        (),
+    )
+
+
+def test_part_folders_count_though_some_images_are_in_none(tmp_path):
+    names = ("train/a.png", "test/b.png", "extra/c.png")
+    scans(tmp_path, *names)
+    write(tmp_path / "t.csv", "image,label\n" + "".join(f"{name},benign\n" for name in names))
+    assert [case.part for case in read_cohort(tmp_path)] == ["train", "test", None]
+
+
+@pytest.mark.parametrize("pattern", ["P{p}/{n}.png", "202{n}/P{p}/series1/a.png"])
+def test_patient_folders_need_no_class_folder(tmp_path, pattern):
+    names = {pattern.format(p=p, n=n): f"P{p}" for p in range(10) for n in range(2)}
+    scans(tmp_path, *names)
+    table = write(tmp_path / "t.csv", "image,label\n" + "".join(f"{name},benign\n" for name in names))
+    assert by_name(read_cohort(table), "patient") == names
+    assert {case.patient for case in read_cohort(table, patient_folders=False)} == {None}
+
+
+def test_an_image_with_two_boxed_lesions_takes_the_worse_label(root):
+    text = "image,class,xmin,ymin,xmax,ymax\na.png,benign,1,2,3,4\na.png,malignant,5,6,7,8\n"
+    (case,) = read_cohort(write(root / "t.csv", text))
+    assert (case.label, case.boxes) == (
+        "malignant",
+        (Box(1, 2, 3, 4, "benign"), Box(5, 6, 7, 8, "malignant")),
+    )
+    with pytest.raises(InputError, match="with another label"):
+        read_cohort(write(root / "t.csv", text.replace("5,6,7,8", "1,2,3,4")))
+
+
+def test_a_table_deep_in_the_folder_is_reported(tmp_path):
+    scans(tmp_path, "benign/a.png")
+    write(tmp_path / "meta/tables/ids.csv", "image,patient\na.png,1\n")
+    assert reasons(read_cohort(tmp_path)) == ["table not used"]
