@@ -37,7 +37,7 @@ class UltrasoundDataset(Dataset[dict[str, Any]]):
         cache: SampleCache | None = None,
     ) -> None:
         self.cohort, self.spec = cohort, spec
-        self.classes = tuple(classes or cohort.classes)
+        self.classes = cohort.classes if classes is None else tuple(map(str, classes))
         self.labels = [class_index(case.label, self.classes) for case in cohort]
         self.samples = (cache or SampleCache()).fetch(cohort, spec)
         for case, sample in zip(cohort, self.samples, strict=True):
@@ -73,3 +73,21 @@ def datasets_behind(source: Any) -> list[tuple[UltrasoundDataset, Cohort]]:
     if isinstance(source, list | tuple):
         return [found for part in source for found in datasets_behind(part)]
     return datasets_behind(source.dataset) if hasattr(source, "dataset") else []
+
+
+def checked_cohorts(loaders: Any, classes: tuple[str, ...], spec: InputSpec) -> list[Cohort]:
+    """The cases that loaders draw from our datasets, which must be prepared as the model would."""
+    found = datasets_behind(loaders)
+    for dataset, _ in found:
+        # Labels are positions, so a dataset that lacks only the last classes still agrees.
+        if dataset.classes != classes[: len(dataset.classes)]:
+            raise InputError(
+                f"The model's classes are {', '.join(classes)}, but the dataset's are "
+                f"{', '.join(dataset.classes)}. Build the dataset with classes=model.classes."
+            )
+        if (dataset.spec.size, dataset.spec.keep_aspect) != (spec.size, spec.keep_aspect):
+            raise InputError(
+                f"The dataset has size={dataset.spec.size} and keep_aspect={dataset.spec.keep_aspect}, "
+                f"but the model has {spec.size} and {spec.keep_aspect}. Build it with model.input_spec."
+            )
+    return [cohort for _, cohort in found]

@@ -1,6 +1,6 @@
 """What a model wants in its batches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bcus_zoo.errors import InputError
@@ -38,8 +38,8 @@ class InputSpec:
 
 
 def height_and_width(size: ImageSize) -> tuple[int, int]:
-    sides = tuple(size) if isinstance(size, Sequence) else (size, size)
-    if len(sides) != 2 or not all(SMALLEST_SIDE <= side <= LARGEST_SIDE for side in sides):
+    sides = list(size) if isinstance(size, Iterable) else [size, size]
+    if len(sides) != 2 or not all(side in range(SMALLEST_SIDE, LARGEST_SIDE + 1) for side in sides):
         raise InputError(
             f"Image size {size} is not usable. Give one side, or height and width, "
             f"each from {SMALLEST_SIDE} to {LARGEST_SIDE} pixels."

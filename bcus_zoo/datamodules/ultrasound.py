@@ -19,6 +19,7 @@ from bcus_zoo.datamodules.dataset import UltrasoundDataset
 from bcus_zoo.datamodules.sampler import BalancedSampler
 from bcus_zoo.datamodules.samples import SampleCache
 from bcus_zoo.datamodules.spec import InputSpec
+from bcus_zoo.errors import InputError
 
 
 class UltrasoundDataModule(L.LightningDataModule):
@@ -56,6 +57,8 @@ class UltrasoundDataModule(L.LightningDataModule):
         cache: SampleCache | None = None,
     ) -> None:
         super().__init__()
+        if batch_size < 1:
+            raise InputError(f"The batch size is {batch_size}. Make it 1 or more.")
         if not isinstance(data, Split):
             cohort = read_cohort(data, **(reading or {}))
             check_cohort(cohort)
@@ -63,7 +66,7 @@ class UltrasoundDataModule(L.LightningDataModule):
                 cohort, seed=split_seed, validation=validation, test=test, allow_leaks=allow_leaks
             )
         self.split = data
-        self.batch_size, self.num_workers = batch_size, num_workers
+        self.batch_size, self.num_workers = int(batch_size), int(num_workers)
         self.spec, self.augment, self.balance = spec, augment, balance
         self.cache = cache or SampleCache()
 

@@ -59,13 +59,15 @@ def plain(value: Any) -> Any:
         return plain(value.value)
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
+    if hasattr(value, "to_numpy"):  # pandas' Series, Index and arrays
+        return plain(value.to_numpy())
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
     if hasattr(value, "as_argument"):
         return plain(value.as_argument())

@@ -1,7 +1,10 @@
 """The Lightning module under every network."""
 
+import copy
 import math
+import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -12,16 +15,17 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.optim.lr_scheduler import LambdaLR
-from torchmetrics import MetricCollection
+from torchmetrics import MeanMetric, MetricCollection
 
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.datamodules.batch import Batch, as_item, check_batch, check_pictures, collate
-from bcus_zoo.datamodules.dataset import datasets_behind
+from bcus_zoo.datamodules.dataset import checked_cohorts
 from bcus_zoo.datamodules.samples import prepare
 from bcus_zoo.datamodules.spec import ImageSize, InputSpec, height_and_width
 from bcus_zoo.errors import InputError
 from bcus_zoo.models.arguments import for_restoring, restoring
+from bcus_zoo.models.distributed import is_handing_back, is_padding
 from bcus_zoo.models.epoch_metrics import epoch_metrics
 from bcus_zoo.models.gradcam import grad_cam, layers_to_explain
 from bcus_zoo.models.inference import Scores, score_cohort
@@ -63,9 +67,13 @@ class UltrasoundModule(ZooModel, L.LightningModule):
         super().__init__(classes)
         self.image_size, self.keep_aspect = height_and_width(image_size), keep_aspect
         self.optimisation = Optimisation(optimizer, lr, weight_decay, schedule)
+        # Lightning's learning-rate finder sets this attribute. A subclass may have set it already.
+        self.lr: float = getattr(self, "lr", lr)
         self.network: Any = self.build_network()
         self.val_metrics = self.build_metrics().clone(prefix="val_")
         self.test_metrics = self.build_metrics().clone(prefix="test_")
+        # Lightning's own mean over processes rounds the number of rows down.
+        self.mean_losses: Any = nn.ModuleDict({stage: MeanMetric("disable") for stage in ("val", "test")})
         self.last_terms: dict[str, Tensor] = {}
         self.save_hyperparameters()
 
@@ -79,6 +87,8 @@ class UltrasoundModule(ZooModel, L.LightningModule):
         """The loss of a batch: the weighted sum of `loss_terms`, which are kept in `last_terms`."""
         check_batch(batch, labelled=True)
         terms = self.loss_terms(batch)
+        if self._trainer is None or "index" not in batch:  # a Trainer has had our datasets checked
+            self._warn_of_another_size(batch["image"])
         self.last_terms = {name: value.detach() for name, value in terms.items()}
         return self._clearing_calibration(self.weighted(terms))
 
@@ -95,7 +105,8 @@ class UltrasoundModule(ZooModel, L.LightningModule):
         return epoch_metrics(len(self.classes))
 
     def build_optimizer(self) -> torch.optim.Optimizer:
-        return self.optimisation.build(self.parameters(), fused=self.may_fuse_optimizer)
+        optimisation = replace(self.optimisation, lr=self.lr)
+        return optimisation.build(self.parameters(), fused=self.may_fuse_optimizer)
 
     def cam_layers(self) -> list[tuple[nn.Module, Any]]:
         """For Grad-CAM: layers, each with a function that turns its output into B×C×H×W."""
@@ -171,6 +182,15 @@ class UltrasoundModule(ZooModel, L.LightningModule):
         weights = self.loss_weights()
         return torch.stack([weights.get(name, 1.0) * value.float() for name, value in terms.items()]).sum()
 
+    def _warn_of_another_size(self, image: Tensor) -> None:
+        # No error, because growing the images during training is a method of its own.
+        if (size := tuple(image.shape[2:])) != self.image_size:
+            warnings.warn(
+                f"{self.name} is learning from images of {size}, but `predict` resizes to {self.image_size}. "
+                f"Build it with image_size={size}, or resize as `model.preprocess` does.",
+                stacklevel=1,
+            )
+
     def _clearing_calibration(self, output: Tensor) -> Tensor:
         # A gradient passing through is the one sign of training that a hand-written loop gives.
         if self.calibration is not None and output.requires_grad:
@@ -192,24 +212,28 @@ class UltrasoundModule(ZooModel, L.LightningModule):
         return loss
 
     def validation_step(self, batch: Batch, batch_idx: int = 0) -> Tensor:
-        return self._evaluation_step(batch, "val", self.val_metrics)
+        return self._evaluation_step(batch, batch_idx, "val", self.val_metrics)
 
     def test_step(self, batch: Batch, batch_idx: int = 0) -> Tensor:
-        return self._evaluation_step(batch, "test", self.test_metrics)
+        return self._evaluation_step(batch, batch_idx, "test", self.test_metrics)
 
     def predict_step(self, batch: Batch, batch_idx: int = 0, dataloader_idx: int = 0) -> Tensor:
         """Calibrated B×classes probabilities."""
         check_batch(batch)
         return self._probabilities(self.logits(batch))
 
-    def _evaluation_step(self, batch: Batch, stage: str, metrics: MetricCollection) -> Tensor:
+    def _evaluation_step(self, batch: Batch, batch_idx: int, stage: str, metrics: MetricCollection) -> Tensor:
         check_batch(batch, labelled=True)
         scores, targets = self.score(batch), self.targets(batch)
+        loader = getattr(self._trainer, f"{stage}_dataloaders", None)
+        targets = targets.masked_fill(is_padding(loader, batch_idx, len(targets)).to(targets.device), -1)
         probabilities, counted = self._probabilities(scores.logits), targets >= 0
         if counted.any():
             metrics.update(probabilities[counted], targets[counted])
             loss = cross_entropy(scores.logits, targets) if scores.loss is None else scores.loss
-            self.log(f"{stage}_loss", loss, prog_bar=True, batch_size=int(counted.sum()), sync_dist=True)
+            mean_loss = self.mean_losses[stage]
+            mean_loss.update(loss.detach().expand(int(counted.sum())))  # it ignores weights when it keeps NaN
+            self.log(f"{stage}_loss", mean_loss, prog_bar=True, batch_size=len(targets))
             self.log_dict(metrics, prog_bar=True, batch_size=len(targets))
         return probabilities
 
@@ -246,14 +270,24 @@ class UltrasoundModule(ZooModel, L.LightningModule):
 
     def on_train_start(self) -> None:
         self.calibration = None
-        for loaders, trained in (
-            (self.trainer.train_dataloader, True),
-            (self.trainer.val_dataloaders, False),
-        ):
-            for dataset, cohort in datasets_behind(loaders):
-                if dataset.classes != self.classes:
-                    raise self._other_classes(dataset.classes)
-                self.remember(cohort, trained=trained)
+        self._take_in_training_data()
+
+    def on_train_epoch_start(self) -> None:
+        if self.trainer.reload_dataloaders_every_n_epochs:
+            self._take_in_training_data()
+
+    def on_validation_start(self) -> None:
+        # Lightning makes the validation loader only when it first needs it, which may be epochs in.
+        for cohort in checked_cohorts(self.trainer.val_dataloaders, self.classes, self.input_spec):
+            if self.trainer.state.fn == "fit":
+                self.remember(cohort, trained=False)
+
+    def on_test_start(self) -> None:
+        checked_cohorts(self.trainer.test_dataloaders, self.classes, self.input_spec)
+
+    def _take_in_training_data(self) -> None:
+        for cohort in checked_cohorts(self.trainer.train_dataloader, self.classes, self.input_spec):
+            self.remember(cohort)
 
     # Saving
 
@@ -262,6 +296,7 @@ class UltrasoundModule(ZooModel, L.LightningModule):
         return {
             name: (value.float() if value.dtype == torch.bfloat16 else value).cpu().contiguous().numpy()
             for name, value in self.state_dict().items()
+            if name != CHECKPOINT_KEY
         }
 
     def set_weights(self, weights: Arrays) -> None:
@@ -276,7 +311,9 @@ class UltrasoundModule(ZooModel, L.LightningModule):
 
     def save_hyperparameters(self, *args: Any, **kwargs: Any) -> None:
         """Arguments are recorded for every subclass, as plain values, so there is no need to call this."""
-        super().save_hyperparameters(for_restoring(self.arguments(strict=False)))
+        # Lightning's own compares the constructors' arguments with ==, which fails on arrays.
+        self.hparams.update(for_restoring(self.arguments(strict=False)))
+        self._hparams_initial = copy.deepcopy(self.hparams)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint[CHECKPOINT_KEY] = as_checkpoint_entry(self.config(strict=False), self.hashes())
@@ -284,8 +321,21 @@ class UltrasoundModule(ZooModel, L.LightningModule):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.restore_history(*from_checkpoint_entry(checkpoint[CHECKPOINT_KEY]))
 
+    # Under `ddp_spawn` and in notebooks, the caller's model gets only a state dict from the one that
+    # trained. Without the rest it would forget the images that it saw, and keep a stale calibration.
+
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        if is_handing_back(self._trainer):
+            destination[prefix + CHECKPOINT_KEY] = as_checkpoint_entry(self.config(False), self.hashes())
+
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any, **kwargs: Any) -> None:
+        if (history := state_dict.pop(prefix + CHECKPOINT_KEY, None)) is not None:
+            self.restore_history(*from_checkpoint_entry(history))
+        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
+
     @classmethod
-    def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+    def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Self:
         """As Lightning's, but it downloads no starting weights, and unpickles nothing unless told to."""
         with restoring():
             return super().load_from_checkpoint(*args, **{"weights_only": True, **kwargs}).eval()

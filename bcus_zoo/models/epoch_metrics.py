@@ -15,9 +15,10 @@ class PresentClassAUC(MulticlassAUROC):
     def __init__(self, classes: int) -> None:
         super().__init__(classes, average="none")
 
-    def compute(self) -> Tensor:
+    def compute(self) -> Tensor:  # type: ignore[override]
         labels = dim_zero_cat(self.target).unique()
-        if len(labels) < 2:
+        # torchmetrics ranks NaN by its order, and so can give a diverged epoch an AUC of 1.
+        if len(labels) < 2 or dim_zero_cat(self.preds).isnan().any():
             return torch.tensor(torch.nan, device=labels.device)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "No positive samples")

@@ -17,7 +17,7 @@ from bcus_zoo.datamodules.samples import prepare
 from bcus_zoo.errors import InputError
 from bcus_zoo.evaluation.predictions import Predictions
 from bcus_zoo.models.inference import evaluating
-from bcus_zoo.models.layers import Encoder
+from bcus_zoo.models.layers import Encoder, NoFeatureMap
 
 if TYPE_CHECKING:
     from bcus_zoo.models.base import UltrasoundModule
@@ -33,7 +33,8 @@ def layers_to_explain(network: nn.Module) -> list[tuple[nn.Module, AsMap]]:
     """The last feature map of each timm encoder; in a network without one, the last convolution."""
     if encoders := [layer for layer in network.modules() if isinstance(layer, Encoder)]:
         return [(encoder.cam_layer, encoder.as_map) for encoder in encoders]
-    return [(layer, unchanged) for layer in network.modules() if isinstance(layer, nn.Conv2d)][-1:]
+    convolutions = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d)]
+    return [(layer, unchanged) for layer in convolutions[-1:]]
 
 
 def grad_cam(model: "UltrasoundModule", case: Case, target: str | None, branch: str) -> NDArray[np.float32]:
@@ -52,7 +53,7 @@ def grad_cam(model: "UltrasoundModule", case: Case, target: str | None, branch: 
         with _recording(model.cam_layers()) as recorded:
             logits = model.logits(batch)[0].float()
         if not recorded:
-            raise InputError(f'{model.name} has no feature map on "{branch}". Override its cam_layers().')
+            raise NoFeatureMap(f'{model.name} has no feature map on "{branch}". Override its cam_layers().')
         chosen = model.classes.index(target or _predicted(model, logits))
         log_odds = logits[chosen] - torch.cat([logits[:chosen], logits[chosen + 1 :]]).logsumexp(0)
         gradients = torch.autograd.grad(log_odds, [values for values, _ in recorded], materialize_grads=True)

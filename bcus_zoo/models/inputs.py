@@ -26,6 +26,7 @@ def as_cohort(
     reading: Mapping[str, Any] | None = None,
 ) -> Cohort:
     """The images as cases, each with its entry of `masks`, `elastograms` and `seeds`."""
+    refuse_containers(images)
     single = _is_one(images)
     cohort = (
         images if isinstance(images, Cohort) else _read([images] if single else list(images), reading or {})
@@ -58,6 +59,17 @@ def as_cohort(
     return Cohort(cases, cohort.problems, cohort.groups)
 
 
+def refuse_containers(data: Any) -> None:
+    """Name the way out for things that hold images, and whose items would otherwise be taken for paths."""
+    for sign, way_out in (
+        ("iterrows", "Give its column of paths, or save it as a table and give that file"),
+        ("batch_sampler", "Give the Cohort, or the paths, that it draws from"),
+        ("train_dataloader", "Give a Cohort or paths, such as data.split.test"),
+    ):
+        if hasattr(data, sign):
+            raise InputError(f"Images cannot be read from a {type(data).__name__}. {way_out}.")
+
+
 def _is_one(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return value.ndim <= 2 or (value.ndim == 3 and value.shape[2] <= 4)
@@ -70,7 +82,8 @@ def _is_point_or_box(value: Any) -> bool:
 
 def _seed_fields(seed: Any) -> dict[str, Any]:
     if isinstance(seed, Box) or (_is_point_or_box(seed) and len(seed) == 4):
-        return {"boxes": (Box(*map(float, seed[:4])),), "masks": None, "click": None}
+        left, top, right, bottom = map(float, seed[:4])
+        return {"boxes": (Box(left, top, right, bottom),), "masks": None, "click": None}
     if _is_point_or_box(seed):
         return {"click": tuple(map(float, seed))}
     return {"masks": (seed,), "boxes": None, "click": None}

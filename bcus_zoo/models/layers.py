@@ -1,6 +1,7 @@
 """Plain torch parts that the networks share."""
 
 import difflib
+import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,12 +12,19 @@ import timm
 import torch
 from timm.models.vgg import VGG
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from bcus_zoo.errors import InputError
 from bcus_zoo.models.arguments import is_restoring
 
 Pretrained = bool | str | os.PathLike[str]
 """`True` for timm's weights, `False` for none, or a local file of weights."""
+
+MOST_PREFIX_TOKENS = 16
+
+
+class NoFeatureMap(InputError):
+    """The network has nothing that Grad-CAM can weigh."""
 
 
 class Normalise(nn.Module):
@@ -60,14 +68,16 @@ class Encoder(nn.Module):
             options["pretrained_cfg_overlay"] = {"file": os.fspath(existing_file(pretrained))}
         with fetching_weights(name, pretrained):
             self.backbone: Any = timm.create_model(name, pretrained=bool(pretrained), **options)
-        self.width: int = getattr(self.backbone, "head_hidden_size", self.backbone.num_features)
-        if isinstance(self.backbone, VGG):
+        backbone: Any = self.backbone
+        self.width: int = getattr(backbone, "head_hidden_size", backbone.num_features)
+        if isinstance(backbone, VGG):
             # Its two dense layers hold 120 M parameters, and pooling makes them needless.
-            self.backbone.pre_logits = nn.Identity()
-            self.width = self.backbone.num_features
+            backbone.add_module("pre_logits", nn.Identity())
+            self.width = backbone.num_features
         statistics = timm.data.resolve_model_data_config(self.backbone)
         self.normalise = Normalise(statistics["mean"], statistics["std"])
         self.last_map = nn.Identity()
+        self.size = size
 
     def forward(self, image: Tensor) -> Tensor:
         return self.backbone.forward_head(
@@ -77,16 +87,39 @@ class Encoder(nn.Module):
     @property
     def cam_layer(self) -> nn.Module:
         """The layer whose output Grad-CAM weighs; `as_map` turns that output into B×C×H×W."""
-        if getattr(self.backbone, "num_prefix_tokens", 0):
+        if getattr(self.backbone, "num_prefix_tokens", 0) or hasattr(self.backbone, "cls_token"):
             # The head may read the class token alone, and then the last patch tokens have no gradient.
-            return self.backbone.blocks[-1].norm1
+            norms = [layer for name, layer in self.backbone.named_modules() if name.endswith(".norm1")]
+            return norms[-1] if norms else self.last_map
         return self.last_map
 
     def as_map(self, values: Tensor) -> Tensor:
         if values.ndim == 3:
-            patches = values[:, getattr(self.backbone, "num_prefix_tokens", 0) :]
-            return patches.transpose(1, 2).unflatten(2, self.backbone.patch_embed.grid_size)
+            return self._tokens_as_map(values)
         return values.permute(0, 3, 1, 2) if getattr(self.backbone, "output_fmt", "") == "NHWC" else values
+
+    def _tokens_as_map(self, tokens: Tensor) -> Tensor:
+        embedding: Any = getattr(self.backbone, "patch_embed", None)
+        grid = getattr(embedding, "grid_size", None)
+        plain = grid is not None and 0 <= tokens.shape[1] - math.prod(grid) <= MOST_PREFIX_TOKENS
+        rows, columns = grid if plain and grid else _token_grid(tokens.shape[1], self.size)
+        patches = tokens[:, -rows * columns :].transpose(1, 2).unflatten(2, (rows, columns))
+        if plain and hasattr(embedding, "patch_size"):
+            # Pixels past the last whole patch are never seen, so the map must not be stretched over them.
+            covered = rows * embedding.patch_size[0], columns * embedding.patch_size[1]
+            below, beside = self.size[0] - covered[0], self.size[1] - covered[1]
+            if min(below, beside) >= 0 and below + beside:
+                return F.pad(F.interpolate(patches, covered, mode="bilinear"), (0, beside, 0, below))
+        return patches
+
+
+def _token_grid(tokens: int, size: tuple[int, int]) -> tuple[int, int]:
+    """The grid of the image's shape that the tokens fill, apart from a few class tokens before them."""
+    for patches in range(tokens, max(tokens - MOST_PREFIX_TOKENS, 0), -1):
+        rows = max(1, round(math.sqrt(patches * size[0] / size[1])))
+        if patches % rows == 0 and abs(patches / rows - rows * size[1] / size[0]) < 1:
+            return rows, patches // rows
+    raise NoFeatureMap(f"The backbone's {tokens} tokens lie on no grid. Override the model's cam_layers().")
 
 
 def check_backbone(name: str) -> None:

@@ -26,7 +26,7 @@ from bcus_zoo.evaluation.calibration import Calibration, fit_calibration
 from bcus_zoo.evaluation.predictions import Predictions
 from bcus_zoo.models.arguments import for_restoring, named_arguments, plain, restoring
 from bcus_zoo.models.card import model_card
-from bcus_zoo.models.inputs import Images, as_cohort
+from bcus_zoo.models.inputs import Images, as_cohort, refuse_containers
 from bcus_zoo.models.registry import model_class, register
 from bcus_zoo.models.saving import Arrays, read_model, write_model
 
@@ -87,6 +87,8 @@ class ZooModel:
                 f"classes={classes!r} is not usable. Give two or more of "
                 f"{', '.join(self.supported_classes)}, for instance classes=data.classes."
             )
+        if "classes" in self._call and not isinstance(self._call["classes"], Sequence):
+            self._call["classes"] = self.classes  # a set or a dict's keys has no order to save
         self.calibration: Calibration | None = None
         self._trained_on = self._seen = SeenImages()
 
@@ -171,6 +173,8 @@ class ZooModel:
             target_sensitivity: The sensitivity that the threshold should keep on new cases.
         """
         split = data if isinstance(data, Split) else getattr(data, "split", None)
+        if not isinstance(split, Split):
+            refuse_containers(data)
         cohort = split.val if isinstance(split, Split) else read_cohort(data, **self.reading_options)
         usable = self.usable_part(cohort)
         self.check_classes(usable)

@@ -138,6 +138,7 @@ class EfficientDetClassifier(UltrasoundModule):
     # without it never synchronise; the optimiser passes over those whose gradient has been dropped.
 
     def on_train_epoch_start(self) -> None:
+        super().on_train_epoch_start()
         self._freeze(self.current_epoch < self.frozen_epochs)
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
