@@ -1,6 +1,6 @@
 """The arguments and options of the commands that train or run a model."""
 
-import json
+import ast
 import re
 from pathlib import Path
 from typing import Annotated, Any
@@ -74,11 +74,11 @@ def _setting(text: str) -> tuple[str, Any]:
     name, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
         raise InputError(f'--set "{text}" is not understood. Write --set NAME=VALUE.')
-    # Left as text, Python's spelling "False" would count as true.
-    spelled = {"true": "true", "false": "false", "none": "null"}.get(value.lower(), value)
+    # Left as text, "false" would count as true.
+    spelled = {"true": "True", "false": "False", "none": "None", "null": "None"}.get(value.lower(), value)
     try:
-        return name.replace("-", "_"), json.loads(spelled)
-    except json.JSONDecodeError:
+        return name.replace("-", "_"), ast.literal_eval(spelled)
+    except (ValueError, SyntaxError):
         return name.replace("-", "_"), value
 
 

@@ -9,7 +9,7 @@ from bcus_zoo.errors import InputError
 from bcus_zoo.evaluation.calibration import Calibration
 from bcus_zoo.models.saving import CONFIG
 from bcus_zoo.models.zoo_model import ZooModel, load
-from bcus_zoo.workflows.folders import FOLDS, MODEL, check_free, claim
+from bcus_zoo.workflows.folders import CHECKPOINTS, FOLDS, MODEL, check_free, claim
 from bcus_zoo.workflows.provenance import data_hash
 from bcus_zoo.workflows.reading import Data, checked_cohort
 from bcus_zoo.workflows.run_folder import write_results
@@ -31,7 +31,7 @@ def evaluate_model(
     """Score every image that the model has not seen, with its stored calibration, and write a run folder."""
     out = Path(out)
     check_free(out, None, overwrite=overwrite, resume=False)
-    if (out / MODEL).exists() or (out / FOLDS).exists():
+    if any((out / name).exists() for name in (MODEL, FOLDS, CHECKPOINTS)):
         raise InputError(f"{out} holds a trained model, which overwriting would lose. Choose another --out.")
     cohort = with_groups(checked_cohort(data, model, reading, by))
     usable = model.usable_part(cohort)

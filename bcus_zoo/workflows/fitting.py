@@ -42,6 +42,8 @@ class Fitter:
                         f"The validation part{where} has fewer than two classes that {model.name} can use, "
                         "so no epoch or threshold can be chosen. Give it cases of every class."
                     )
+            if self.networks is not None:
+                self.networks.try_out(model, model.usable_part(splits[0].val))
 
     def fit(self, split: Split, folder: Path) -> ZooModel:
         """The model in `folder`, trained first unless an earlier call finished it."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from bcus_zoo.errors import InputError
 from bcus_zoo.io.files import atomic_write
+from bcus_zoo.models.arguments import plain
 from bcus_zoo.models.saving import CONFIG
 
 PLAN, REPORT = "plan.json", "report.html"
@@ -37,7 +38,7 @@ def check_free(out: Path, plan: Mapping[str, Any] | None, *, overwrite: bool, re
         )
     if plan is None:
         return
-    earlier, wanted = json.loads((out / PLAN).read_bytes()), json.loads(json.dumps(plan))
+    earlier, wanted = json.loads((out / PLAN).read_bytes()), plain(plan)
     if changed := [name for name in earlier | wanted if earlier.get(name) != wanted.get(name)]:
         raise InputError(
             f"{out} holds a run that differs in: {', '.join(changed)} (see its {PLAN}). "
@@ -51,7 +52,7 @@ def claim(out: Path, plan: Mapping[str, Any], *, overwrite: bool, resume: bool) 
         for entry in (out / name for name in (*_OURS, *_OUR_TABLES)):
             shutil.rmtree(entry) if entry.is_dir() else entry.unlink(missing_ok=True)
     with atomic_write(out / PLAN) as temporary:
-        temporary.write_text(json.dumps(plan, indent=2), encoding="utf-8")
+        temporary.write_text(json.dumps(plain(plan), indent=2), encoding="utf-8")
 
 
 def is_fitted(folder: Path) -> bool:

@@ -57,6 +57,9 @@ class Training:
         for name in ("epochs", "teacher_epochs", "batch_size"):
             if (count := getattr(self, name)) is not None and count < 1:
                 raise InputError(f"{name} is {count}. Make it 1 or more.")
+        for name in ("seed", "workers"):
+            if (number := getattr(self, name)) is not None and number < 0:
+                raise InputError(f"{name} is {number}. Make it 0 or more.")
         check_target(self.target_sensitivity)
 
 
@@ -93,7 +96,7 @@ def make_plan(model: str | type[ZooModel], training: Training) -> Plan:
     recipe = _base_recipe(cls, training)
     named = {name: getattr(training, name) for name in ("backbone", "pretrained", "image_size")}
     arguments = {name: value for name, value in named.items() if value is not None} | dict(training.arguments)
-    schedule = {name: value for name in ("epochs", "batch_size") if (value := getattr(training, name))}
+    schedule = {name: int(value) for name in ("epochs", "batch_size") if (value := getattr(training, name))}
     if schedule and not is_network(cls):
         raise InputError(f"{cls.name} is no network, and has no {' or '.join(schedule)}. Leave that out.")
     if recipe.teacher is not None:
@@ -104,9 +107,8 @@ def make_plan(model: str | type[ZooModel], training: Training) -> Plan:
         }
         if "pretrained" in arguments:
             for_teacher.setdefault("pretrained", arguments["pretrained"])
-        epochs = training.teacher_epochs or min(
-            recipe.teacher.epochs, training.epochs or recipe.teacher.epochs
-        )
+        usual = recipe.teacher.epochs
+        epochs = int(training.teacher_epochs or min(usual, training.epochs or usual))
         teacher = _changed(recipe.teacher, model_class(TEACHER), for_teacher, schedule | {"epochs": epochs})
         recipe = replace(recipe, teacher=teacher)
     elif training.teacher_epochs:
@@ -160,7 +162,16 @@ def _changed(recipe: Recipe, cls: type[ZooModel], arguments: Mapping[str, Any], 
         if not _accepts(cls, name) or name in ("classes", "teacher"):
             known = ", ".join(name for name in _parameters(cls) if name not in ("classes", "teacher"))
             raise InputError(f'{cls.name} has no setting "{name}". Its settings are {known}.')
+        _check_kind(cls, name, arguments[name])
     return replace(recipe.with_arguments(**arguments), **schedule)
+
+
+def _check_kind(cls: type, name: str, value: Any) -> None:
+    """Text for a switch would count as true, and for a number would fail only once training starts."""
+    wanted: dict[Any, str] = {bool: "true or false", int: "a number", float: "a number"}
+    kind = getattr(_parameters(cls).get(name), "annotation", None)
+    if isinstance(value, str) and kind in tuple(wanted):
+        raise InputError(f'The setting {name} is "{value}". Make it {wanted[kind]}.')
 
 
 def build(cls: type[ZooModel], recipe: Recipe, classes: tuple[str, ...], teacher: Any = None) -> Any:

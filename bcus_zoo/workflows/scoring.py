@@ -1,13 +1,17 @@
 """Scoring labelled cases with a model, and writing the result down."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort, Problem
+from bcus_zoo.cohorts.survey import survey
 from bcus_zoo.evaluation.evaluation import Evaluation
 from bcus_zoo.evaluation.predictions import Predictions
 from bcus_zoo.models.zoo_model import ZooModel
@@ -58,8 +62,13 @@ def heatmap_of(models: Sequence[Any], model_of: Callable[[Case], int] = lambda c
     members = [member for model in models for member in getattr(model, "members", [model])]
     if not all(is_network(member) and member.cam_layers() for member in members):
         return None
+    from bcus_zoo.models.layers import NoFeatureMap
 
     def heatmap(case: Case) -> Any:
-        return models[model_of(case)].grad_cam(case, branch="image" if case.has_image else "elastogram")
+        try:
+            return models[model_of(case)].grad_cam(case, branch="image" if case.has_image else "elastogram")
+        except NoFeatureMap as error:  # a finished run must not lose its report over a picture
+            warnings.warn(f"The overlays have no heat map. {error}", stacklevel=1)
+            return np.zeros(survey(case).size, np.float32)
 
     return heatmap
