@@ -30,8 +30,8 @@ def predict(
 
     found = predict_files(load(model), paths, out, overlays=overlays, reading=reading, **hardware)
     if out is None:
-        shown = ["image", "predicted", *(f"p_{name}" for name in found.classes)]
-        typer.echo(found.to_frame()[shown].to_string(index=False, float_format="{:.3f}".format))
+        shown = ["image", "predicted", *(f"p_{name}" for name in found.classes), "threshold", "seen"]
+        typer.echo(found.to_frame().filter(shown).to_string(index=False, float_format="{:.3f}".format))
     else:
         typer.echo(f"Wrote {len(found)} rows to {out}. The model was given {found.given}.")
     if overlays is not None:

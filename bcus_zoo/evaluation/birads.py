@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bcus_zoo.evaluation.difference import no_difference, paired_difference
+from bcus_zoo.evaluation.difference import no_difference, paired_difference, size_across_classes
 from bcus_zoo.evaluation.metrics import measure_auc
 from bcus_zoo.evaluation.predictions import Predictions
 from bcus_zoo.evaluation.ranking import Ranking
-from bcus_zoo.evaluation.resampling import Bootstrap, Weights, effective_size
+from bcus_zoo.evaluation.resampling import Bootstrap, Weights
 from bcus_zoo.evaluation.sample import Sample
 
 # 0 means "incomplete" and 6 "cancer already proven", so neither is a reading. A plain 4 sits amid its parts.
@@ -56,7 +56,7 @@ def against_radiologists(ranks: NDArray[np.float64], images: Sample, bootstrap: 
         return {"auc": model.auc(weights) - radiologists.auc(weights)}
 
     resampled = bootstrap.run(difference, units)
-    size = effective_size(units)
+    size = size_across_classes(units, positive)
     subdivided = np.isin(ranks, [RANKS["4a"], RANKS["4c"]]).any()
     names = {rank: name for name, rank in RANKS.items() if subdivided or name != "4b"}
     return result | {

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bcus_zoo.evaluation.delong import delong
-from bcus_zoo.evaluation.difference import no_difference, paired_difference, show_p
+from bcus_zoo.evaluation.difference import no_difference, paired_difference, show_p, size_across_classes
 from bcus_zoo.evaluation.estimate import counted, show
-from bcus_zoo.evaluation.evaluate import opening_notes
+from bcus_zoo.evaluation.evaluate import opening_notes, small_classes
 from bcus_zoo.evaluation.evaluation import LEVELS, Figures, aligned
 from bcus_zoo.evaluation.metrics import TITLES, Metrics
 from bcus_zoo.evaluation.pairing import Run, line_up, load_run
@@ -29,6 +29,7 @@ COMPARED = (
     "brier",
 )
 _COUNTS = ("accuracy", "sensitivity", "specificity")
+_ACROSS_CLASSES = ("auc", "macro_auc", "balanced_accuracy")
 
 
 class Comparison(Figures):
@@ -95,6 +96,7 @@ def compare(
         *opening_notes(runs[0], left_out),
         patient_rule(runs[0]),
         *(class_rule(run.classes, classes) for run in runs),
+        *(f"{few}, so the p-values are rough." for few in small_classes(images[0])),
     ]
     if runs[0].given != runs[1].given:
         notes.append(
@@ -127,7 +129,10 @@ def _differences(samples: list[Sample], bootstrap: Bootstrap) -> dict[str, Any]:
             found[name] = {"first": None, "second": None} | no_difference(metrics[0].why_undefined(name))
             continue
         draws = np.subtract(*resampled.draws[name])
-        size = metrics[0].size(name if name in _COUNTS else "accuracy")
+        size = metrics[0].size(name)
+        if name in _ACROSS_CLASSES:
+            classes = samples[0].is_positive if name == "auc" else samples[0].truth
+            size = size_across_classes(samples[0].units, classes)
         difference = paired_difference(first - second, draws, size, counts=name in _COUNTS)
         found[name] = {"first": float(first), "second": float(second)} | difference
     return found

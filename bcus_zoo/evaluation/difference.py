@@ -8,6 +8,7 @@ from scipy.special import stdtr
 
 from bcus_zoo.evaluation.estimate import Estimate, undefined
 from bcus_zoo.evaluation.intervals import ONE_GROUP, standard_error, student
+from bcus_zoo.evaluation.resampling import effective_size
 
 
 def paired_difference(
@@ -31,6 +32,16 @@ def paired_difference(
     return Estimate(value, max(value - reach, -1), min(value + reach, 1)).to_dict() | {
         "p": float(np.clip(p, 0, 1))
     }
+
+
+def size_across_classes(units: NDArray[np.intp], truth: NDArray[Any]) -> float:
+    """The `size` of a metric that weighs the classes equally, such as the AUC (Welch and Satterthwaite).
+
+    Its variance comes mostly from the rarest class, so many benign cases do not make up for few cancers.
+    """
+    sizes = np.array([effective_size(units[truth == label]) for label in np.unique(truth)])
+    freedom = (1 / sizes).sum() ** 2 / (1 / (sizes**2 * np.maximum(sizes - 1, 1e-6))).sum()
+    return min(1 + float(freedom), effective_size(units))
 
 
 def no_difference(reason: str) -> dict[str, Any]:

@@ -225,10 +225,13 @@ def _notes(kept: Predictions, images: Sample, left_out: dict[str, int]) -> list[
         notes.append("There is no malignant class, so benign is the positive class: a lesion against none.")
     if kept.threshold is None and (kept.predicted == kept.replace(threshold=None).predicted).all():
         notes.append("There is no threshold, so each image takes its likeliest class.")
-    for index, name in enumerate(images.classes):
-        if 0 < (count := images.select(images.truth == index).unit_count) < FEW_CASES:
-            notes.append(
-                f"The {name} class has only {counted(count, 'independent case')}: read the intervals, "
-                "not the values."
-            )
-    return notes
+    return notes + [f"{few}: read the intervals, not the values." for few in small_classes(images)]
+
+
+def small_classes(images: Sample) -> list[str]:
+    """The start of a sentence for each class that has too few patients to say much."""
+    return [
+        f"The {name} class has only {counted(count, 'independent case')}"
+        for index, name in enumerate(images.classes)
+        if 0 < (count := images.select(images.truth == index).unit_count) < FEW_CASES
+    ]

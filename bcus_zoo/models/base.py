@@ -273,7 +273,7 @@ class UltrasoundModule(ZooModel, L.LightningModule):
         self._take_in_training_data()
 
     def on_train_epoch_start(self) -> None:
-        if self.trainer.reload_dataloaders_every_n_epochs:
+        if self.trainer.reload_dataloaders_every_n_epochs:  # type: ignore[attr-defined]
             self._take_in_training_data()
 
     def on_validation_start(self) -> None:
@@ -314,6 +314,7 @@ class UltrasoundModule(ZooModel, L.LightningModule):
         # Lightning's own compares the constructors' arguments with ==, which fails on arrays.
         self.hparams.update(for_restoring(self.arguments(strict=False)))
         self._hparams_initial = copy.deepcopy(self.hparams)
+        self._log_hyperparams = kwargs.get("logger", True)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint[CHECKPOINT_KEY] = as_checkpoint_entry(self.config(strict=False), self.hashes())

@@ -21,7 +21,7 @@ Arrays = dict[str, NDArray[Any]]
 
 def write_model(folder: Path, config: Mapping[str, Any], arrays: Arrays, card: str) -> None:
     """Write a model so that, whenever this is killed, the folder holds the earlier model or the new one."""
-    _refuse_foreign_files(folder)
+    check_destination(folder)
     folder.mkdir(parents=True, exist_ok=True)
     config = {"format_version": FORMAT_VERSION, **config}
     digest = hashlib.sha256(json.dumps(config).encode())
@@ -72,7 +72,13 @@ def _check_version(config: Mapping[str, Any], folder: Path) -> None:
         )
 
 
-def _refuse_foreign_files(folder: Path) -> None:
+def check_destination(folder: Path) -> None:
+    """Raise unless a model may be saved there: an earlier model may be replaced, and nothing else."""
+    if (folder / "model" / WEIGHTS).exists():
+        raise InputError(
+            f"{folder}: this is a run folder, and a model saved here would be loaded in place of the run's "
+            "own. Save it in a new folder."
+        )
     if folder.is_file():
         raise InputError(f"{folder}: this is a file, and a model is saved as a folder. Choose another name.")
     taken = [name for name in (CONFIG, CARD) if (folder / name).exists()]

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
@@ -237,10 +237,13 @@ class ZooModel:
                 "without it (`bcus models` lists what each needs)."
             )
 
-    def _other_classes(self, labels: Iterable[str]) -> InputError:
+    def _other_classes(self, labels: Sequence[str]) -> InputError:
+        way_out = "use data with the model's classes"
+        if extra := [label for label in labels if label not in self.classes]:
+            way_out = f"leave the others out with --label {extra[0]}=skip"
         return InputError(
             f"The model's classes are {', '.join(self.classes)}, but the data has {', '.join(labels)}. "
-            "Build the model with classes=data.classes, or use data with the model's classes."
+            f"Train a model with classes=data.classes, or {way_out}."
         )
 
     # Saving

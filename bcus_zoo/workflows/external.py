@@ -7,7 +7,7 @@ from typing import Any
 from bcus_zoo.cohorts.groups import with_groups
 from bcus_zoo.errors import InputError
 from bcus_zoo.evaluation.calibration import Calibration
-from bcus_zoo.models.saving import CONFIG
+from bcus_zoo.models.saving import CONFIG, check_destination
 from bcus_zoo.models.zoo_model import ZooModel, load
 from bcus_zoo.workflows.folders import CHECKPOINTS, FOLDS, MODEL, check_free, claim
 from bcus_zoo.workflows.provenance import data_hash
@@ -72,6 +72,7 @@ def recalibrate(
     """Save a copy of a model with its calibration refitted. A target sensitivity that it had is kept."""
     if (out / CONFIG).exists() and not overwrite:
         raise InputError(f"{out} holds a model already. Choose another --out, or add --overwrite.")
+    check_destination(out)
     model = load(saved)
     cohort = checked_cohort(data, model, reading)
     earlier = (

@@ -71,6 +71,17 @@ def test_evaluate_refuses_a_class_that_the_model_lacks(work, tmp_path):
     printed = bcus("evaluate", work / "run", tmp_path / "three", "--out", tmp_path / "out", status=1)
     assert "but the data has benign, malignant, normal" in printed
     assert not (tmp_path / "out").exists()
+    assert "--label normal=skip" in printed
+    bcus("evaluate", work / "run", tmp_path / "three", "--out", tmp_path / "out", "--label", "normal=skip")
+
+
+def test_a_calibrated_copy_cannot_hide_a_runs_own_model(work):
+    assert "run folder" in bcus("calibrate", work / "run", work / "there", "--out", work / "run", status=1)
+
+
+def test_printed_rows_show_the_threshold_behind_each_call(work):
+    printed = bcus("predict", work / "run", bz.read_cohort(work / "there")[0].image)
+    assert printed.split()[-2:] == [f"{bz.load(work / 'run').threshold:.3f}", "False"]
 
 
 def test_calibrate_saves_a_copy_that_keeps_the_target(work, tmp_path):

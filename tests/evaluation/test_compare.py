@@ -94,3 +94,18 @@ def test_repeats_are_tested_against_other_runs_mean():
     aucs = [roc_auc_score(each.labels, each.scores) for each in runs]
     found = compare_repeats(runs[:3], runs[3:])["image"]["auc"]
     assert found["z"] == pytest.approx((np.mean(aucs[:3]) - np.mean(aucs[3:])) / np.std(aucs[:3], ddof=1))
+
+
+def test_a_comparison_on_a_handful_of_cancers_says_so():
+    assert "malignant class has only 3 independent cases" in repr(compare(run(1, 0, 6), run(1, 1, 6)))
+
+
+def test_many_benign_cases_do_not_make_up_for_few_cancers():
+    generator, labels = np.random.default_rng(0), (np.arange(60) < 4).astype(int)
+
+    def null_p():
+        runs = [Predictions(expit(labels + generator.normal(size=60)), TWO, labels=labels) for _ in range(2)]
+        return compare(*runs, resamples=100)["image"]["auc"]["p"]
+
+    # With as many degrees of freedom as there are patients, some 12% are rejected.
+    assert np.mean([null_p() < 0.05 for _ in range(300)]) < 0.07

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.tuner import Tuner
 from sklearn.metrics import log_loss
 from torch.utils.data import DataLoader
@@ -80,6 +81,11 @@ def test_pandas_and_numpy_arguments_are_saved(kind, tmp_path):
     backbone(kind(["malignant", "benign"]), image_size=np.array([32, 48])).save(tmp_path)
     loaded = bz.load(tmp_path)
     assert (loaded.classes, loaded.image_size) == (("malignant", "benign"), (32, 48))
+
+
+def test_arguments_reach_the_logger(data, tmp_path):
+    trainer(max_steps=1, logger=CSVLogger(tmp_path)).fit(backbone(), data)
+    assert "backbone: test_resnet" in next(tmp_path.rglob("hparams.yaml")).read_text()
 
 
 def test_containers_that_hold_no_paths_are_named(data):
