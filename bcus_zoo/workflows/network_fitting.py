@@ -22,6 +22,7 @@ from bcus_zoo.errors import InputError
 from bcus_zoo.models.base import UltrasoundModule
 from bcus_zoo.models.registry import model_class
 from bcus_zoo.workflows.callbacks import History, Reseed
+from bcus_zoo.workflows.growing import GrowImages, can_grow
 from bcus_zoo.workflows.hardware import pick_hardware
 from bcus_zoo.workflows.plan import TEACHER, Plan, build
 from bcus_zoo.workflows.recipes import Recipe
@@ -81,6 +82,8 @@ class NetworkFitter:
             ModelCheckpoint(folder, "best", save_weights_only=True, **watch, **saving),
             ModelCheckpoint(folder, "latest", **saving),
         ]
+        if recipe.grow and can_grow(model):
+            callbacks.append(GrowImages())
         if recipe.patience:
             callbacks.append(EarlyStopping(patience=recipe.patience, check_on_train_epoch_end=True, **watch))
         trainer = L.Trainer(

@@ -17,6 +17,7 @@ class Recipe:
         batch_size: Images a batch.
         balance: Draw the classes equally often.
         augment: Use the model's augmentation.
+        grow: Start on smaller images, where the backbone takes any size.
         monitor: What picks the best epoch. A name with `loss` in it is minimised, any other maximised.
         patience: Stop after this many epochs without a better one.
         teacher: The recipe of a teacher, which is trained first, on the same split.
@@ -27,6 +28,7 @@ class Recipe:
     batch_size: int = 16
     balance: bool = True
     augment: bool = True
+    grow: bool = False
     monitor: str = "val_auc"
     patience: int | None = None
     teacher: "Recipe | None" = None
@@ -59,8 +61,8 @@ _RPF_ELD_SGD = {"optimizer": "sgd", "lr": 1e-3, "weight_decay": 5e-4, "schedule"
 
 
 def _distillation(side: int, teacher_epochs: int, student_epochs: int) -> Recipe:
-    teacher = Recipe({"backbone": "resnet18", "image_size": side, **_ADAMW}, teacher_epochs)
-    return Recipe(_ADAMW, student_epochs, teacher=teacher)
+    teacher = Recipe({"backbone": "resnet18", "image_size": side, **_ADAMW}, teacher_epochs, grow=True)
+    return Recipe(_ADAMW, student_epochs, grow=True, teacher=teacher)
 
 
 def _detection(side: int, epochs: int) -> Recipe:
@@ -78,21 +80,21 @@ ZOO = {
     "backbone": Entry(
         "Any timm backbone with a dense layer; RPF-ELD's baseline",
         needs=("labels", "the image"),
-        default=Recipe(),
+        default=Recipe(grow=True),
         paper=Recipe({"backbone": "vgg16", **_RPF_ELD_SGD}, epochs=120, balance=False),
         gpu=Recipe(epochs=30),
     ),
     "rpf-eld": Entry(
         "A student distilled from a teacher that sees the mask",
         needs=("labels, masks", "the image"),
-        default=_distillation(160, 4, 12),
+        default=_distillation(160, 5, 14),
         paper=Recipe(epochs=200, balance=False, teacher=Recipe(epochs=120, balance=False)),
         gpu=_distillation(224, 15, 30),
     ),
     "efficientdet": Entry(
         "A detector: boxes round lesions, and one diagnosis for the image",
         needs=("labels, masks or boxes", "the image"),
-        default=_detection(192, 20),
+        default=_detection(224, 14),
         paper=Recipe(epochs=100, balance=False, monitor="val_loss", patience=10),
         gpu=_detection(384, 40),
     ),

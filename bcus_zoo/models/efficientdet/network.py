@@ -1,5 +1,6 @@
 """effdet's network, with its outputs laid out by anchor, and one diagnosis drawn from them."""
 
+import math
 import os
 import warnings
 from pathlib import Path
@@ -25,7 +26,7 @@ with warnings.catch_warnings():
 CLASS_LAYER = "class_net.predict.conv_pw.bias"
 NOTHING_FOUND = -1.0
 """The logit that "normal" starts from: a box scoring 0.27 is as likely a lesion as not."""
-CANDIDATES, MOST_BOXES, LOWEST_SCORE, OVERLAP = 200, 20, 0.02, 0.4
+STRONGEST, CANDIDATES, MOST_BOXES, LOWEST_SCORE, OVERLAP = 8, 200, 20, 0.02, 0.4
 
 
 class AnchorOutputs(NamedTuple):
@@ -87,7 +88,8 @@ class DetectorNetwork(nn.Module):
 
         There is no score threshold, so the result is continuous. "Normal" wins when all anchors are weak.
         """
-        evidence = logits.topk(min(8, logits.shape[1]), dim=1).values.mean(1)
+        # The mean of their odds, so that a small lesion, which few anchors match, still counts.
+        evidence = logits.topk(STRONGEST, dim=1).values.logsumexp(1) - math.log(STRONGEST)
         if self.normal is None:
             return evidence
         is_normal = torch.arange(evidence.shape[1], device=evidence.device) == self.normal
