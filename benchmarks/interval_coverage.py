@@ -1,6 +1,6 @@
 """How often the 95% intervals hold the truth, and how often `compare` rejects a true null.
 
-    python benchmarks/interval_coverage.py [STUDIES]
+    python benchmarks/interval_coverage.py [STUDIES] [coverage|nulls]
 
 Studies draw patients from populations whose true figures come from scikit-learn. A patient has one to four
 views, correlated at 0.7, and 35% have cancer. Each column pools several true AUCs, because the coverage of
@@ -119,7 +119,8 @@ def false_alarms(studies, generator):
 
 if __name__ == "__main__":
     studies = int(sys.argv[1]) if len(sys.argv) > 1 else 1400
-    for title, simulate in {"Coverage": coverage, "True nulls rejected": false_alarms}.items():
+    simulations = {"coverage": ("Coverage", coverage), "nulls": ("True nulls rejected", false_alarms)}
+    for title, simulate in (simulations[name] for name in sys.argv[2:] or simulations):
         outcomes = simulate(studies, np.random.default_rng(0))
         table = pd.DataFrame(
             {

@@ -71,11 +71,12 @@ def _keep_freed_memory() -> None:
 def main() -> None:
     _keep_freed_memory()
     log = logging.getLogger("bcus_zoo")
-    log.addHandler(logging.StreamHandler(sys.stderr))
+    log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)
     log.propagate = False
     # Lightning's advice is for those who build the Trainer, and here we do.
     warnings.filterwarnings("ignore", module=r"lightning\.")
     for name in ("lightning.pytorch.utilities.rank_zero", "lightning.fabric.utilities.rank_zero"):
         logging.getLogger(name).setLevel(logging.WARNING)
+    logging.getLogger("timm").setLevel(logging.ERROR)  # it lists the classifier weights that a detector drops
     app(prog_name="bcus")

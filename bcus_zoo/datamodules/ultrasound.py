@@ -97,9 +97,11 @@ class UltrasoundDataModule(L.LightningDataModule):
         # Starting a pass draws the workers' seed, and Lightning starts the first pass at another moment than
         # the rest. From torch's own generator, that draw would set a resumed run apart.
         worker_seeds = torch.Generator().manual_seed(int(torch.randint(2**31, ())))
-        # Batch norm cannot train on one image. Which image sits out changes with every epoch.
-        lone_last = len(dataset) > 1 and len(dataset) % self.batch_size == 1
-        return self._loader(dataset, sampler=order, generator=worker_seeds, drop_last=lone_last)
+        # Batch norm cannot train on one image, and a batch of two or three gives gradients that undo epochs
+        # of work. Which images sit out changes with every epoch.
+        batches, left_over = divmod(len(dataset), self.batch_size)
+        scant_last = batches > 0 and left_over <= max(1, self.batch_size // 4)
+        return self._loader(dataset, sampler=order, generator=worker_seeds, drop_last=scant_last)
 
     def val_dataloader(self) -> DataLoader[dict[str, Any]]:
         return self._loader(self.dataset(self.split.val))

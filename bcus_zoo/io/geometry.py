@@ -1,4 +1,4 @@
-"""Plain shapes, in pixels: x runs right, y runs down, and (0, 0) is the top left corner of the first pixel."""
+"""Plain shapes, in pixels: x runs right, y runs down, and (0, 0) is the first pixel's top left corner."""
 
 from typing import NamedTuple
 

@@ -28,6 +28,11 @@ def as_cohort(
     """The images as cases, each with its entry of `masks`, `elastograms` and `seeds`."""
     refuse_containers(images)
     single = _is_one(images)
+    if not single and getattr(images, "ndim", 0) == 3 and len(images) == 3:
+        raise InputError(
+            f"An array of shape {tuple(images.shape)} may be one colour image or three grey ones. "
+            "Give one image as H×W×3, and several as a list."
+        )
     cohort = (
         images if isinstance(images, Cohort) else _read([images] if single else list(images), reading or {})
     )

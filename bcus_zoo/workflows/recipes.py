@@ -80,7 +80,7 @@ ZOO = {
     "backbone": Entry(
         "Any timm backbone with a dense layer; RPF-ELD's baseline",
         needs=("labels", "the image"),
-        default=Recipe(grow=True),
+        default=Recipe(),
         paper=Recipe({"backbone": "vgg16", **_RPF_ELD_SGD}, epochs=120, balance=False),
         gpu=Recipe(epochs=30),
     ),

@@ -111,6 +111,17 @@ def test_each_image_is_resized_once_for_teacher_and_student(phantom_split, monke
     assert set(loads) == {*phantom_split.train, *phantom_split.val}
 
 
+def test_a_scant_last_batch_sits_out(phantom_split):
+    count = len(phantom_split.train)
+    for batch_size, expected in (
+        (count - 2, [count - 2]),
+        (count - 12, [count - 12, 12]),
+        (count + 5, [count]),
+    ):
+        loader = bz.UltrasoundDataModule(phantom_split, batch_size, spec=bz.InputSpec(16)).train_dataloader()
+        assert [len(batch["image"]) for batch in loader] == expected
+
+
 def test_balancing_gives_classes_one_share_and_repeats_no_image_early():
     torch.manual_seed(0)
     drawn = Counter(BalancedSampler([0] * 80 + [1] * 20))

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from bcus_zoo.errors import InputError
 from bcus_zoo.io.geometry import Box
 from bcus_zoo.models.inputs import as_cohort
 
@@ -17,3 +18,8 @@ def test_clicks_and_boxes_as_lists_or_arrays(kind):
 def test_a_seed_replaces_what_the_case_came_with(phantom):
     boxed = as_cohort(phantom[0], seeds=(3, 4, 9, 8))[0]
     assert (boxed.masks, boxed.boxes) == (None, (Box(3, 4, 9, 8),))
+
+
+def test_channels_first_is_not_taken_for_three_images():
+    with pytest.raises(InputError, match="one colour image or three grey"):
+        as_cohort(np.stack([PICTURE] * 3))

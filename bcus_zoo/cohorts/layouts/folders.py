@@ -110,14 +110,18 @@ def note_patient_folders(cases: list[Case], root: Path, reading: Reading) -> Non
     inner = len({place.below[0] for place in places.values() if place.below})
     # A few folders above the classes are sites; many are patients, whose visits then lie below.
     patients_above = outer > _MOST_SITES or outer >= max(inner, _FEWEST_PATIENTS)
+    # Likewise below the classes: a few folders are years or subtypes, if many lie inside them.
+    wide = _first_wide_level({path: place.below for path, place in places.items()})
     for path, place in places.items():
-        if patient := (place.above[-1:] if patients_above else ()) or place.below[:1]:
-            reading.folder_patients[path] = patient[0]
+        if patients_above and place.above:
+            reading.folder_patients[path] = place.above[-1]
+        elif place.below:
+            reading.folder_patients[path] = wide.get(path, place.below[0])
     reading.folder_patients |= _first_wide_level({p: at.above for p, at in every.items() if not at.label})
 
 
 def _first_wide_level(folders: dict[Path, tuple[str, ...]]) -> dict[Path, str]:
-    """With no class folder to go by, the patients are the first level with more names than sites have."""
+    """For each path, its folder at the first level with more names than sites have."""
     for depth in range(max(map(len, folders.values()), default=0)):
         names = {path: own[depth] for path, own in folders.items() if len(own) > depth}
         if len(set(names.values())) > _MOST_SITES:

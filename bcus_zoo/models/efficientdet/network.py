@@ -1,7 +1,6 @@
 """effdet's network, with its outputs laid out by anchor, and one diagnosis drawn from them."""
 
 import math
-import os
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -128,21 +127,25 @@ def _config(variant: str, backbone: str | None, size: tuple[int, int]) -> Any:
 def _started(config: Any, classes: int, pretrained: Pretrained) -> Any:
     """The detector with its starting weights, and a class layer for our classes."""
     with fetching_weights(config.name, True if pretrained in ("coco", "imagenet") else pretrained):
-        whole = None
+        weights = {}
         if pretrained in (True, "coco"):
-            whole = torch.hub.load_state_dict_from_url(config.url, map_location="cpu", weights_only=True)
+            weights = torch.hub.load_state_dict_from_url(config.url, map_location="cpu", weights_only=True)
         elif not isinstance(pretrained, bool) and pretrained != "imagenet":
-            whole = _read_weights(existing_file(pretrained))
-        if whole is not None and CLASS_LAYER not in whole:
-            # A file of the backbone alone, for machines without a network.
-            overlay = {"pretrained_cfg_overlay": {"file": os.fspath(pretrained)}}  # type: ignore[arg-type]
-            config.backbone_args, pretrained, whole = {**config.backbone_args, **overlay}, "imagenet", None
+            weights = _read_weights(existing_file(pretrained))
+        is_detector = CLASS_LAYER in weights
         anchors_a_cell = config.num_scales * len(config.aspect_ratios)
-        config.num_classes = classes if whole is None else len(whole[CLASS_LAYER]) // anchors_a_cell
+        config.num_classes = len(weights[CLASS_LAYER]) // anchors_a_cell if is_detector else classes
         detector = effdet.EfficientDet(config, pretrained_backbone=pretrained == "imagenet")
-        if whole is not None:
-            detector.load_state_dict(whole)
+        if is_detector:
+            detector.load_state_dict(weights)
             detector.reset_head(num_classes=classes)
+        elif pretrained not in (False, "imagenet"):
+            # A file of the backbone alone also holds its classifier, which a detector has no use for.
+            missing = detector.backbone.load_state_dict(weights, strict=False).missing_keys
+            if missing:
+                raise ValueError(
+                    f"they are neither this detector's nor its backbone's, and lack {missing[0]}"
+                )
     return detector
 
 

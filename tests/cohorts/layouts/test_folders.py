@@ -106,6 +106,12 @@ def test_patient_folders_hold_a_patient_together_across_classes(tmp_path, patter
     assert {case.patient for case in read_cohort(tmp_path, patient_folders=False)} == {None}
 
 
+def test_patients_below_years_are_not_split_by_year(tmp_path):
+    names = {f"benign/{year}/P{n}/a.png": f"P{n}" for n in range(12) for year in (2020, 2021)}
+    scans(tmp_path, *names)
+    assert by_name(read_cohort(tmp_path), "patient") == names
+
+
 def test_unknown_folders_need_a_mapping(tmp_path):
     scans(tmp_path, "0/1/a.png", "1/b.png", "unsure/c.png")
     with pytest.raises(InputError, match=r'(?s)--label 0=benign or --label 0=malignant.*"unsure"'):

@@ -108,6 +108,18 @@ def test_starts_from_coco_shaped_weights(tmp_path, monkeypatch):
     assert asked == [coco.config.url]
 
 
+def test_starts_from_a_backbones_file_but_not_from_any_file(tmp_path):
+    import timm
+
+    source = timm.create_model("test_resnet")
+    torch.save(source.state_dict(), tmp_path / "backbone.pth")
+    started = detector(pretrained=tmp_path / "backbone.pth").network.detector.backbone
+    assert torch.equal(started.conv1[0].weight, source.conv1[0].weight)
+    torch.save({"state_dict": source.state_dict()}, tmp_path / "other.pth")
+    with pytest.raises(bz.InputError, match="neither this detector's nor its backbone's"):
+        detector(pretrained=tmp_path / "other.pth")
+
+
 def test_a_failed_download_is_not_replaced_by_other_weights(monkeypatch):
     def offline(*args, **kwargs):
         raise OSError("no route")
