@@ -77,3 +77,8 @@ class Ensemble(ZooModel):
             rebuild(config, without_prefix(weights, f"{position}."))
             for position, config in enumerate(self.members)
         ]
+
+
+def members_of(model: ZooModel) -> list[Any]:
+    """An ensemble's members, or the model itself."""
+    return model.members if isinstance(model, Ensemble) else [model]

@@ -7,6 +7,7 @@ from typing import Any
 from bcus_zoo.cohorts.groups import with_groups
 from bcus_zoo.errors import InputError
 from bcus_zoo.evaluation.calibration import Calibration
+from bcus_zoo.models.ensemble import members_of
 from bcus_zoo.models.saving import CONFIG, check_destination
 from bcus_zoo.models.zoo_model import ZooModel, load
 from bcus_zoo.workflows.folders import CHECKPOINTS, FOLDS, MODEL, check_free, claim
@@ -75,9 +76,7 @@ def recalibrate(
     check_destination(out)
     model = load(saved)
     cohort = checked_cohort(data, model, reading)
-    earlier = (
-        getattr(model, "members", [model])[0].calibration if model.calibration is None else model.calibration
-    )
+    earlier = model.calibration or members_of(model)[0].calibration
     if target_sensitivity is None and earlier is not None:
         target_sensitivity = earlier.target_sensitivity
     with running(model, device, precision):

@@ -14,6 +14,7 @@ from bcus_zoo.cohorts.cohort import Cohort, Problem
 from bcus_zoo.cohorts.survey import survey
 from bcus_zoo.evaluation.evaluation import Evaluation
 from bcus_zoo.evaluation.predictions import Predictions
+from bcus_zoo.models.ensemble import members_of
 from bcus_zoo.models.zoo_model import ZooModel
 from bcus_zoo.workflows.folders import REPORT
 from bcus_zoo.workflows.plan import is_network
@@ -40,7 +41,7 @@ class Run:
 def running(model: ZooModel, device: str = "auto", precision: str = "auto") -> Iterator[None]:
     """Inside the block the model predicts on the best hardware at hand, or on the one named."""
     with ExitStack() as placed:
-        for member in filter(is_network, getattr(model, "members", [model])):
+        for member in filter(is_network, members_of(model)):
             from bcus_zoo.workflows.hardware import pick_hardware
 
             placed.enter_context(pick_hardware(device, precision).running(member))
@@ -59,7 +60,7 @@ def with_exclusions(cohort: Cohort, model: ZooModel) -> Cohort:
 
 def heatmap_of(models: Sequence[Any], model_of: Callable[[Case], int] = lambda case: 0) -> Any:
     """A function from a case to its Grad-CAM, where the models have one."""
-    members = [member for model in models for member in getattr(model, "members", [model])]
+    members = [member for model in models for member in members_of(model)]
     if not all(is_network(member) and member.cam_layers() for member in members):
         return None
     from bcus_zoo.models.layers import NoFeatureMap
