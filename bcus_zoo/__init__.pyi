@@ -15,6 +15,7 @@ from .models.backbone.module import BackboneClassifier as BackboneClassifier
 from .models.base import UltrasoundModule as UltrasoundModule
 from .models.dual_modal.module import DualModalDCNN as DualModalDCNN
 from .models.efficientdet.module import EfficientDetClassifier as EfficientDetClassifier
+from .models.lesion_zoom.module import LesionZoom as LesionZoom
 from .models.rpf_eld.module import DistilledStudent as DistilledStudent
 from .models.rpf_eld.module import PriorFusedTeacher as PriorFusedTeacher
 from .models.slic_svm.classifier import SLICSVMClassifier as SLICSVMClassifier

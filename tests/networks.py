@@ -32,7 +32,12 @@ def dual(classes=CLASSES, cls=None, **changes):
     return (cls or bz.DualModalDCNN)(classes, **(FAST | own | changes))
 
 
+def zoom(classes=CLASSES, cls=None, **changes):
+    return (cls or bz.LesionZoom)(classes, **(SMALL | FAST | {"image_size": 96} | changes))
+
+
 NETWORKS = {
+    "lesion-zoom": zoom,
     "backbone": backbone,
     "teacher": lambda classes=CLASSES, cls=None: (cls or bz.PriorFusedTeacher)(classes, **SMALL, **FAST),
     "student": student,

@@ -11,8 +11,10 @@ from bcus_zoo.cli.option_groups import option, option_group
 from bcus_zoo.errors import InputError
 
 Data = Annotated[list[Path], typer.Argument(metavar="DATA...", help="Folders, or CSV or XLSX tables.")]
-SavedModel = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model, or a run folder.")]
-ModelName = Annotated[str, typer.Option("--model", metavar="NAME", help="A name from `bcus models`.")]
+SavedModel = Annotated[
+    str, typer.Argument(metavar="MODEL", help="Shipped weights, a saved model or a run folder.")
+]
+ModelName = Annotated[str | None, typer.Option("--model", metavar="NAME", help="A name from `bcus models`.")]
 RunFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The run folder to write.")]
 TargetSensitivity = Annotated[
     float | None, typer.Option("--target-sensitivity", help="Choose a threshold that keeps it, such as 0.95.")
@@ -30,6 +32,7 @@ _RESULTS = {
 }
 _TRAINING = {
     "recipe": option(str, "--recipe", "default, or paper.", "Training"),
+    "init": option(str, "--init", "Fine-tune shipped weights, or a saved network.", "Training", "MODEL"),
     "backbone": option(str, "--backbone", "A timm name.", "Training"),
     "pretrained": option(
         str,

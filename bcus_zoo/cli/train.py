@@ -11,7 +11,7 @@ from bcus_zoo.cli.options import Data, ModelName, RunFolder, with_training_optio
 @with_reading_options
 @with_training_options
 def train(
-    data: Data, model: ModelName, out: RunFolder, *, options: dict[str, Any], reading: dict[str, Any]
+    data: Data, out: RunFolder, model: ModelName = None, *, options: dict[str, Any], reading: dict[str, Any]
 ) -> None:
     """Train a model, test it on patients that it never saw, and write a run folder."""
     from bcus_zoo.workflows.train import train
@@ -23,8 +23,8 @@ def train(
 @with_training_options
 def crossval(
     data: Data,
-    model: ModelName,
     out: RunFolder,
+    model: ModelName = None,
     folds: Annotated[
         int | None, typer.Option(help="How many.", show_default="the data's official folds, or else 5")
     ] = None,

@@ -13,6 +13,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
+from bcus_zoo.datamodules.other_scanners.sample import as_from_another_scanner
 from bcus_zoo.datamodules.samples import Sample
 from bcus_zoo.errors import InputError
 
@@ -21,7 +22,7 @@ with patch.dict(os.environ, NO_ALBUMENTATIONS_UPDATE="1"):
     import albumentations as A
 
 
-def _ultrasound() -> list[Any]:
+def _probe_moves() -> list[Any]:
     return [
         A.HorizontalFlip(),
         A.Affine(
@@ -31,9 +32,11 @@ def _ultrasound() -> list[Any]:
             rotate=(-10, 10),
             p=0.8,
         ),
-        A.RandomGamma((70, 140), p=0.5),
-        A.RandomBrightnessContrast(0.1, 0.25, p=0.7),
     ]
+
+
+def _ultrasound() -> list[Any]:
+    return [*_probe_moves(), A.RandomGamma((70, 140), p=0.5), A.RandomBrightnessContrast(0.1, 0.25, p=0.7)]
 
 
 def _shear_scale_flip() -> list[Any]:
@@ -42,6 +45,7 @@ def _shear_scale_flip() -> list[Any]:
 
 POLICIES: dict[str, Callable[[], list[Any]]] = {
     "ultrasound": _ultrasound,
+    "other-scanners": _probe_moves,
     "shear-scale-flip": _shear_scale_flip,
     "none": list,
 }
@@ -62,8 +66,11 @@ class Augmentation:
         self._plain = A.Compose(transforms, **shared)
         self._transforms, self._shared = transforms, shared
         self._with_boxes: A.Compose | None = None
+        self._changes_scanner = policy == "other-scanners"
 
     def __call__(self, sample: Sample) -> Sample:
+        if self._changes_scanner:
+            sample = as_from_another_scanner(np.random.default_rng(_drawn_seed()), sample)
         pictures = {name: getattr(sample, name) for name in ("image", "mask", "elastogram")}
         inputs = {name: picture for name, picture in pictures.items() if picture is not None}
         if sample.boxes is None or not len(sample.boxes):
@@ -89,6 +96,10 @@ class Augmentation:
     def _run(pipeline: A.Compose, inputs: dict[str, Any]) -> dict[str, Any]:
         # Left to itself, albumentations repeats one sequence in every worker and every epoch.
         # Its `set_random_seed` gives each transform the same draws, so that all apply together or none does.
-        seed = int(torch.randint(2**31, ()))
+        seed = _drawn_seed()
         pipeline.set_random_state(np.random.default_rng(seed), random.Random(seed))
         return pipeline(**inputs)
+
+
+def _drawn_seed() -> int:
+    return int(torch.randint(2**31, ()))

@@ -11,6 +11,7 @@ from bcus_zoo.datamodules.batch import as_item, class_index, collate
 from bcus_zoo.datamodules.samples import SampleCache
 from bcus_zoo.datamodules.spec import InputSpec
 from bcus_zoo.errors import InputError
+from bcus_zoo.evaluation.birads import birads_number
 
 
 class UltrasoundDataset(Dataset[dict[str, Any]]):
@@ -57,7 +58,11 @@ class UltrasoundDataset(Dataset[dict[str, Any]]):
         sample = self.samples[index]
         if self.augmentation is not None:
             sample = self.augmentation(sample)
-        return {**as_item(sample, self.spec, self.classes), "label": self.labels[index], "index": index}
+        label = class_index("normal", self.classes) if sample.lost_its_lesion else self.labels[index]
+        item = {**as_item(sample, self.spec, self.classes), "label": label, "index": index}
+        if self.spec.birads:
+            item["birads"] = birads_number(self.cohort[index].columns)
+        return item
 
 
 def datasets_behind(source: Any) -> list[tuple[UltrasoundDataset, Cohort]]:

@@ -26,6 +26,7 @@ class Sample:
     elastogram: Pixels | None = None
     elastogram_placement: Placement | None = None
     has_image: bool = True
+    lost_its_lesion: bool = False  # to an augmentation, so that the label no longer holds
 
 
 def load_for(case: Case, spec: InputSpec) -> LoadedCase:

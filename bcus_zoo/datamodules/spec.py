@@ -24,6 +24,7 @@ class InputSpec:
         boxes: Batches hold `boxes`, `box_labels` and `has_boxes`.
         elastogram: Batches hold `elastogram`, `has_elastogram` and `has_image`.
         augmentation: The policy that the model trains with, unless the DataModule names another.
+        birads: Training batches hold `birads`: the category from 1 to 5, or 0 where there is none.
     """
 
     size: tuple[int, int] = (224, 224)
@@ -32,6 +33,7 @@ class InputSpec:
     boxes: bool = False
     elastogram: bool = False
     augmentation: str = "ultrasound"
+    birads: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", height_and_width(self.size))

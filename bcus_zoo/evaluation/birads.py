@@ -1,6 +1,7 @@
 """The radiologists' BI-RADS categories as a score, beside the model's."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,12 @@ def category(text: str) -> str | None:
 
 def is_birads(column: str) -> bool:
     return re.sub(r"[\W_]", "", column).casefold() in ("birads", "biradscategory", "biradsscore")
+
+
+def birads_number(columns: Mapping[str, str]) -> int:
+    """A case's category from 1 to 5; 0 without a reading."""
+    found = next((category(str(value)) for name, value in columns.items() if is_birads(name)), None)
+    return int(found[0]) if found is not None and found in RANKS else 0
 
 
 def birads_ranks(predictions: Predictions) -> NDArray[np.float64] | None:

@@ -30,8 +30,10 @@ from bcus_zoo.models.epoch_metrics import epoch_metrics
 from bcus_zoo.models.gradcam import grad_cam, layers_to_explain
 from bcus_zoo.models.inference import Scores, score_cohort
 from bcus_zoo.models.inputs import Images, as_cohort
+from bcus_zoo.models.layers import Dense
 from bcus_zoo.models.optimisers import Optimisation
 from bcus_zoo.models.saving import Arrays
+from bcus_zoo.models.transfer import copy_weights
 from bcus_zoo.models.zoo_model import RawOutput, ZooModel
 
 CHECKPOINT_KEY = "bcus_zoo"
@@ -111,6 +113,38 @@ class UltrasoundModule(ZooModel, L.LightningModule):
     def cam_layers(self) -> list[tuple[nn.Module, Any]]:
         """For Grad-CAM: layers, each with a function that turns its output into B×C×H×W."""
         return layers_to_explain(self.network)
+
+    def class_layers(self) -> list[nn.Module]:
+        """For `adapted`: the layers that have an output for each class."""
+        linear = [layer for layer in self.network.modules() if isinstance(layer, nn.Linear)]
+        return [layer for layer in linear if isinstance(layer, Dense)] or [*linear[-1:]]
+
+    # Fine-tuning
+
+    def adapted(self, classes: Sequence[str] | None = None, **changes: Any) -> Self:
+        """A copy to train further, with other classes or constructor arguments, such as `lr`.
+
+        It keeps the weights and remembers the images seen, but is not calibrated.
+        """
+        return type(self).started_from(self, classes, **changes)
+
+    @classmethod
+    def started_from(
+        cls, source: "UltrasoundModule", classes: Sequence[str] | None = None, **changes: Any
+    ) -> Self:
+        """As `source.adapted`, but of this class: your subclass can start from the zoo's weights."""
+        classes = source.classes if classes is None else tuple(classes)
+        with restoring():
+            model = cls(**for_restoring(source.arguments_for(classes, changes)))
+        copy_weights(source, model)
+        model.restore_history(
+            source.config() | {"classes": model.classes, "calibration": None}, source.hashes()
+        )
+        return model
+
+    def arguments_for(self, classes: Sequence[str], changes: Mapping[str, Any]) -> dict[str, Any]:
+        """The constructor's arguments for a model like this one."""
+        return self.arguments() | ({} if classes == self.classes else {"classes": classes}) | dict(changes)
 
     # Input and output
 
@@ -342,13 +376,17 @@ class UltrasoundModule(ZooModel, L.LightningModule):
             return super().load_from_checkpoint(*args, **{"weights_only": True, **kwargs}).eval()
 
 
-def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
-    """The mean over rows whose target is not −1; zero, with a gradient, if there is none."""
-    if len(targets) and int(targets.max()) >= logits.shape[1]:
+def check_targets(targets: Tensor, classes: int) -> None:
+    if len(targets) and int(targets.max()) >= classes:
         raise InputError(
-            f"The batch has label {int(targets.max())}, but the model has {logits.shape[1]} classes. "
+            f"The batch has label {int(targets.max())}, but the model has {classes} classes. "
             "Labels are positions in `model.classes`."
         )
+
+
+def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    """The mean over rows whose target is not −1; zero, with a gradient, if there is none."""
+    check_targets(targets, logits.shape[1])
     total = F.cross_entropy(logits.float(), targets, ignore_index=-1, reduction="sum")
     return total / (targets >= 0).sum().clamp(min=1)
 

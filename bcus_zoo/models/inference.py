@@ -19,7 +19,8 @@ from bcus_zoo.datamodules.batch import as_item, collate
 from bcus_zoo.datamodules.placement import Placement
 from bcus_zoo.datamodules.samples import load_for, make_sample
 from bcus_zoo.errors import InputError
-from bcus_zoo.io.geometry import Box
+from bcus_zoo.io.geometry import Box, Mask
+from bcus_zoo.io.regions import dice_of, outlines_of
 from bcus_zoo.models.zoo_model import RawOutput
 
 if TYPE_CHECKING:
@@ -34,11 +35,13 @@ class Scores:
         logits: B×classes.
         loss: The validation loss, where that is more than the cross-entropy of the logits.
         boxes: For each image K×6: xyxy in the input's pixels, score, and position in the classes.
+        masks: B×1×H×W probabilities of the lesion, over the input.
     """
 
     logits: Tensor
     loss: Tensor | None = None
     boxes: list[Tensor] | None = None
+    masks: Tensor | None = None
 
 
 @dataclass
@@ -47,13 +50,15 @@ class _Prepared:
     placement: Placement
     hash: NDArray[np.uint8]
     true_boxes: tuple[Box, ...] | None
+    true_mask: Mask | None
 
 
 @contextmanager
-def evaluating(module: nn.Module) -> Iterator[None]:
+def evaluating(*modules: nn.Module) -> Iterator[None]:
     """Eval mode for a while. Each layer gets its own mode back, so a frozen one stays frozen."""
-    modes = [(layer, layer.training) for layer in module.modules()]
-    module.eval()
+    modes = [(layer, layer.training) for module in modules for layer in module.modules()]
+    for module in modules:
+        module.eval()
     try:
         yield
     finally:
@@ -75,11 +80,10 @@ def score_cohort(model: "UltrasoundModule", cohort: Cohort, batch_size: int) -> 
                 Box(box.left + left, box.top + top, box.right + left, box.bottom + top, box.label)
                 for box in loaded.boxes
             )
-        return _Prepared(
-            as_item(sample, spec, model.classes), sample.placement, image_hash(loaded.pixels), truth
-        )
+        item = as_item(sample, spec, model.classes)
+        return _Prepared(item, sample.placement, image_hash(loaded.pixels), truth, loaded.mask)
 
-    probabilities, hashes, boxes, true_boxes = [], [], [], []
+    probabilities, hashes, boxes, true_boxes, outlines, dice = [], [], [], [], [], []
     stream = map_cases(prepare, cohort, "Predicting")
     with evaluating(model), torch.no_grad():
         while chunk := list(islice(stream, batch_size)):
@@ -89,7 +93,14 @@ def score_cohort(model: "UltrasoundModule", cohort: Cohort, batch_size: int) -> 
             for prepared, found in zip(chunk, scores.boxes or (), strict=scores.boxes is not None):
                 boxes.append(_in_original(found.float().cpu().numpy(), prepared.placement))
                 true_boxes.append(prepared.true_boxes)
-    details = {"boxes": boxes, "true_boxes": true_boxes} if boxes else {}
+            for prepared, mask in zip(chunk, () if scores.masks is None else scores.masks, strict=False):
+                area = prepared.placement.area
+                region = prepared.placement.map_to_original(mask[0].float().cpu().numpy())[area.slices] > 0.5
+                outlines.append(outlines_of(region, area))
+                dice.append(dice_of(region, prepared.true_mask))
+    details: dict[str, Any] = {"boxes": boxes, "true_boxes": true_boxes} if boxes else {}
+    if outlines:
+        details |= {"outlines": outlines, "dice": None if np.isnan(dice).all() else dice}
     return RawOutput(np.concatenate(probabilities), np.stack(hashes), details)
 
 

@@ -38,6 +38,11 @@ class Normalise(nn.Module):
         self.register_buffer("mean", torch.tensor(mean).view(1, -1, 1, 1))
         self.register_buffer("std", torch.tensor(std).view(1, -1, 1, 1))
 
+    @classmethod
+    def of(cls, backbone: nn.Module) -> "Normalise":
+        statistics = timm.data.resolve_model_data_config(backbone)
+        return cls(statistics["mean"], statistics["std"])
+
     def forward(self, image: Tensor) -> Tensor:
         # Convolutions follow their input's layout, and channels-last is the fast one on CPUs and GPUs alike.
         return ((image - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
@@ -56,26 +61,17 @@ class Encoder(nn.Module):
 
     def __init__(self, name: str, pretrained: Pretrained, size: tuple[int, int]) -> None:
         super().__init__()
-        check_backbone(name)
         options: dict[str, Any] = {"num_classes": 0}
-        config = timm.get_pretrained_cfg(name)
-        if config is not None and config.fixed_input_size:
-            options["img_size"] = size
-        pretrained = False if is_restoring() else pretrained
-        if name.startswith("vgg") and not pretrained:
+        if name.startswith("vgg") and (is_restoring() or not pretrained):
             options["mlp_ratio"] = 1 / 4096  # seconds are saved by not filling the layers that go below
-        if not isinstance(pretrained, bool):
-            options["pretrained_cfg_overlay"] = {"file": os.fspath(existing_file(pretrained))}
-        with fetching_weights(name, pretrained):
-            self.backbone: Any = timm.create_model(name, pretrained=bool(pretrained), **options)
+        self.backbone: Any = create_backbone(name, pretrained, size, **options)
         backbone: Any = self.backbone
         self.width: int = getattr(backbone, "head_hidden_size", backbone.num_features)
         if isinstance(backbone, VGG):
             # Its two dense layers hold 120 M parameters, and pooling makes them needless.
             backbone.add_module("pre_logits", nn.Identity())
             self.width = backbone.num_features
-        statistics = timm.data.resolve_model_data_config(self.backbone)
-        self.normalise = Normalise(statistics["mean"], statistics["std"])
+        self.normalise = Normalise.of(backbone)
         self.last_map = nn.Identity()
         self.size = size
 
@@ -120,6 +116,19 @@ def _token_grid(tokens: int, size: tuple[int, int]) -> tuple[int, int]:
         if patches % rows == 0 and abs(patches / rows - rows * size[1] / size[0]) < 1:
             return rows, patches // rows
     raise NoFeatureMap(f"The backbone's {tokens} tokens lie on no grid. Override the model's cam_layers().")
+
+
+def create_backbone(name: str, pretrained: Pretrained, size: tuple[int, int], **options: Any) -> nn.Module:
+    """`timm.create_model`, with clear errors, and with no download for a model about to be restored."""
+    check_backbone(name)
+    config = timm.get_pretrained_cfg(name)
+    if config is not None and config.fixed_input_size:
+        options["img_size"] = size
+    pretrained = False if is_restoring() else pretrained
+    if not isinstance(pretrained, bool):
+        options["pretrained_cfg_overlay"] = {"file": os.fspath(existing_file(pretrained))}
+    with fetching_weights(name, pretrained):
+        return timm.create_model(name, pretrained=bool(pretrained), **options)
 
 
 def check_backbone(name: str) -> None:

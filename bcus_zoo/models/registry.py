@@ -6,6 +6,7 @@ from typing import Any
 from bcus_zoo.errors import InputError
 
 BUILT_IN = {
+    "lesion-zoom": "lesion_zoom.module",
     "backbone": "backbone.module",
     "rpf-eld": "rpf_eld.module",
     "rpf-eld-teacher": "rpf_eld.module",

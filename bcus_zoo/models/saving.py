@@ -39,6 +39,14 @@ def write_model(folder: Path, config: Mapping[str, Any], arrays: Arrays, card: s
         weights_file.write_bytes(safetensors.numpy.save(arrays, metadata={"config": text}))
 
 
+def in_half_precision(arrays: Arrays) -> Arrays:
+    """Only the weight matrices: they hold nearly all the bytes, and a variance might not fit 16 bits."""
+    return {
+        name: array.astype("float16") if name.endswith(".weight") and array.ndim > 1 else array
+        for name, array in arrays.items()
+    }
+
+
 def read_model(folder: Path) -> tuple[dict[str, Any], Arrays]:
     """The config and arrays of a saved model, or of the one in a run folder."""
     if not (folder / WEIGHTS).exists() and (folder / "model").is_dir():
@@ -46,7 +54,8 @@ def read_model(folder: Path) -> tuple[dict[str, Any], Arrays]:
     if not (folder / CONFIG).is_file() or not (folder / WEIGHTS).is_file():
         raise InputError(
             f"{folder}: this is not a saved model, which is a folder with {CONFIG} and {WEIGHTS}. "
-            "Give the `model` folder of a finished run, or one written by `save`."
+            "Give the `model` folder of a finished run, one written by `save`, or the name of shipped "
+            "weights (`bcus models` lists them)."
         )
     try:
         config = json.loads((folder / CONFIG).read_bytes())

@@ -28,7 +28,8 @@ from bcus_zoo.models.arguments import for_restoring, named_arguments, plain, res
 from bcus_zoo.models.card import model_card
 from bcus_zoo.models.inputs import Images, as_cohort, refuse_containers
 from bcus_zoo.models.registry import model_class, register
-from bcus_zoo.models.saving import Arrays, read_model, write_model
+from bcus_zoo.models.saving import Arrays, in_half_precision, read_model, write_model
+from bcus_zoo.models.shipped import locate
 
 WEIGHTS_PREFIX = "weights."
 
@@ -222,6 +223,14 @@ class ZooModel:
             if all(lack for _, lack in verdicts):
                 self._require(verdicts)
 
+    def check_adaptable(self) -> None:
+        """Raise `InputError` unless another model can start from this one's weights."""
+        if not hasattr(self, "adapted"):
+            raise InputError(
+                f"{self.name} is not one network, so it cannot be fine-tuned. Of a cross-validation, give "
+                "one fold, such as RUN/folds/1. An SVM is trained anew, or recalibrated with bcus calibrate."
+            )
+
     def remember(self, cohort: Cohort, *, trained: bool = True) -> None:
         """Record images that shaped the model. A `Trainer` on our datasets does this by itself."""
         images = SeenImages.of(cohort)
@@ -294,9 +303,13 @@ class ZooModel:
         self._seen |= SeenImages.from_array(hashes["seen"])
         self._trained_on |= SeenImages.from_array(hashes["trained_on"])
 
-    def save(self, folder: str | os.PathLike[str], notes: str = "") -> None:
-        """Write `config.json`, `model.safetensors` and a model card, to which `notes` are added."""
-        write_model(Path(folder), self.config(), self.arrays(), model_card(self, notes))
+    def save(self, folder: str | os.PathLike[str], notes: str = "", *, half: bool = False) -> None:
+        """Write `config.json`, `model.safetensors` and a model card, to which `notes` are added.
+
+        With `half`, a network's weights take half the space, and its probabilities move by about 0.001.
+        """
+        arrays = in_half_precision(self.arrays()) if half else self.arrays()
+        write_model(Path(folder), self.config(), arrays, model_card(self, notes))
 
 
 def rebuild(config: Mapping[str, Any], arrays: Arrays) -> Any:
@@ -308,12 +321,21 @@ def rebuild(config: Mapping[str, Any], arrays: Arrays) -> Any:
     return model
 
 
-def load(folder: str | os.PathLike[str]) -> Any:
-    """Open a saved model, or the model of a run folder. It makes no network call and runs no stored code.
+def load(folder: str | os.PathLike[str], classes: Sequence[str] | None = None, **changes: Any) -> Any:
+    """Open shipped weights by name, a saved model, or the model of a run folder.
 
-    A subclass of your own must be imported first.
+    It makes no network call and runs no stored code. A subclass of your own must be imported first.
+
+    Args:
+        folder: A name that `bcus models` lists, or a path.
+        classes: For fine-tuning a network on other classes.
+        changes: For fine-tuning with other constructor arguments, such as `lr`.
     """
-    return rebuild(*read_model(Path(folder)))
+    model = rebuild(*read_model(locate(folder)))
+    if classes is None and not changes:
+        return model
+    model.check_adaptable()
+    return model.adapted(classes, **changes)
 
 
 def without_prefix(arrays: Arrays, prefix: str) -> Arrays:

@@ -23,7 +23,7 @@ log = logging.getLogger("bcus_zoo")
 
 
 def cross_validate(
-    model: str | type[ZooModel],
+    model: str | type[ZooModel] | None,
     data: Data,
     out: str | Path | None = None,
     *,

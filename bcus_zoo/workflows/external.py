@@ -60,7 +60,7 @@ def evaluate_model(
 
 
 def recalibrate(
-    saved: Path,
+    saved: str | Path,
     data: Data,
     out: Path,
     *,

@@ -36,6 +36,7 @@ class Fitter:
             for split in splits:
                 model.check_training_data(split.train)
                 model.usable_part(split.test)
+                _check_unseen(model, split)
                 if len(model.usable_part(split.val).classes) < 2:
                     where = "" if split.fold is None else f" of fold {split.fold}"
                     raise InputError(
@@ -74,6 +75,16 @@ class Fitter:
         return [("model", build(self.plan.model, self.plan.recipe, split.cohort.classes), self.plan.recipe)]
 
 
+def _check_unseen(model: ZooModel, split: Split) -> None:
+    """Starting weights may know these very images, which would otherwise show only after the training."""
+    for part, cases in (("validation", split.val), ("test", split.test)):
+        if len(model.seen) and len(model.unseen_part(cases).classes) < min(2, len(cases.classes)):
+            raise InputError(
+                f"The starting weights have already seen the {part} images, or their patients, so no honest "
+                "score is left. Fine-tune on other scans, or leave out --init."
+            )
+
+
 def _tell_what_is_lacking(model: ZooModel, split: Split) -> None:
     lacking = [(case, lack) for case in split.train if (lack := model.lacks_for_training(case))]
     for lack in dict.fromkeys(lack for _, lack in lacking):
@@ -95,4 +106,5 @@ def _training_notes(plan: Plan, split: Split) -> str:
     return (
         f"## Training\n\nThe {plan.training.recipe} recipe with seed {plan.training.seed}. The training part "
         f"held {counts} images, from {' and '.join(sources)}."
+        + ("" if plan.source is None else f" It started from a trained {plan.source.name}.")
     )

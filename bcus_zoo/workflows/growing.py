@@ -6,10 +6,12 @@ import lightning as L
 from torch.nn import functional as F
 
 from bcus_zoo.models.layers import Encoder
+from bcus_zoo.models.lesion_zoom.view import View
 
 SHARES = (0.6, 0.8, 1.0)
 """The share of the full size, in each third of the epochs."""
 STEP, SMALLEST = 16, 64
+ANY_SIZE = ("ResNet", "VGG", "EfficientNetFeatures", "MobileNetV3Features")
 
 
 def size_at(epoch: int, epochs: int, full: tuple[int, int]) -> tuple[int, int]:
@@ -20,10 +22,10 @@ def size_at(epoch: int, epochs: int, full: tuple[int, int]) -> tuple[int, int]:
 
 
 def can_grow(model: L.LightningModule) -> bool:
-    """Only plain residual networks and VGGs are known to take any size, and only in the zoo's own models."""
-    encoders = [layer.backbone for layer in model.modules() if isinstance(layer, Encoder)]
+    """Only these convolutional networks are known to take any size, and only in the zoo's own models."""
+    encoders = [layer.backbone for layer in model.modules() if isinstance(layer, Encoder | View)]
     own = type(model).__module__.startswith("bcus_zoo.")
-    return own and bool(encoders) and all(type(each).__name__ in ("ResNet", "VGG") for each in encoders)
+    return own and bool(encoders) and all(type(each).__name__ in ANY_SIZE for each in encoders)
 
 
 class GrowImages(L.Callback):

@@ -42,6 +42,9 @@ class NetworkFitter:
         """The stages in order, as name, model and recipe. All are built first, so that none fails late."""
         recipe, classes = self.plan.recipe, split.cohort.classes
         with _seeded(self.plan.training.seed):
+            if (source := self.plan.source) is not None:
+                cls: Any = self.plan.model
+                return [("model", cls.started_from(source, classes, **recipe.arguments), recipe)]
             if recipe.teacher is None:
                 return [("model", build(self.plan.model, recipe, classes), recipe)]
             teacher = build(model_class(TEACHER), recipe.teacher, classes)

@@ -1,6 +1,8 @@
 """A model's class and its recipe, with the user's changes applied and checked."""
 
+import hashlib
 import inspect
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -10,8 +12,8 @@ from bcus_zoo.errors import InputError
 from bcus_zoo.evaluation.calibration import check_target
 from bcus_zoo.models.arguments import plain
 from bcus_zoo.models.registry import model_class
-from bcus_zoo.models.zoo_model import ZooModel
-from bcus_zoo.workflows.recipes import ZOO, Recipe
+from bcus_zoo.models.zoo_model import ZooModel, load
+from bcus_zoo.workflows.recipes import FINE_TUNING_LR, ZOO, Recipe
 
 TEACHER = "rpf-eld-teacher"
 TEACHER_PREFIX = "teacher."
@@ -35,6 +37,7 @@ class Training:
         device: `auto`, `cpu`, `cuda` or `mps`.
         precision: `auto`, `32` or `bf16`.
         workers: Loader processes; by default none on a CPU, and several with a GPU.
+        init: A trained network to fine-tune: the name of shipped weights, or a saved model.
     """
 
     recipe: str = "default"
@@ -50,6 +53,7 @@ class Training:
     device: str = "auto"
     precision: str = "auto"
     workers: int | None = None
+    init: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
         if self.recipe not in ("default", "paper"):
@@ -70,6 +74,7 @@ class Plan:
     model: type[ZooModel]
     recipe: Recipe
     training: Training
+    source: Any = None  # the network that `init` names
 
     @property
     def is_network(self) -> bool:
@@ -84,6 +89,7 @@ class Plan:
             "seed": self.training.seed,
             "target_sensitivity": self.training.target_sensitivity,
             **plain(recipe),
+            **({} if self.source is None else {"init": _fingerprint(self.source)}),
         }
 
 
@@ -91,9 +97,12 @@ def is_network(model: type[ZooModel] | ZooModel) -> bool:
     return hasattr(model, "training_step")
 
 
-def make_plan(model: str | type[ZooModel], training: Training) -> Plan:
-    cls = _class_of(model)
+def make_plan(model: str | type[ZooModel] | None, training: Training) -> Plan:
+    source = None if training.init is None else load(training.init)
+    cls = _class_of(type(source) if model is None and source is not None else model)
     recipe = _base_recipe(cls, training)
+    if source is not None:
+        recipe = _fine_tuning(cls, recipe, source, training)
     named = {name: getattr(training, name) for name in ("backbone", "pretrained", "image_size")}
     arguments = {name: value for name, value in named.items() if value is not None} | dict(training.arguments)
     schedule = {name: int(value) for name in ("epochs", "batch_size") if (value := getattr(training, name))}
@@ -113,10 +122,31 @@ def make_plan(model: str | type[ZooModel], training: Training) -> Plan:
         recipe = replace(recipe, teacher=teacher)
     elif training.teacher_epochs:
         raise InputError(f"{cls.name} has no teacher. Leave out teacher_epochs.")
-    return Plan(cls, _changed(recipe, cls, arguments, schedule), training)
+    return Plan(cls, _changed(recipe, cls, arguments, schedule), training, source)
+
+
+def _fine_tuning(cls: type[ZooModel], recipe: Recipe, source: Any, training: Training) -> Recipe:
+    """The source's own settings and a gentler rate. A student learns from the labels, with no new teacher."""
+    source.check_adaptable()
+    if not issubclass(cls, type(source)):
+        raise InputError(f"--init names weights of {source.name}, not of {cls.name}. Leave out --model.")
+    if training.backbone is not None or training.pretrained is not None:
+        raise InputError("--init fixes the backbone and its weights. Leave out --backbone and --pretrained.")
+    usual = recipe.arguments.get("lr", getattr(_parameters(cls).get("lr"), "default", None))
+    rate = {"lr": FINE_TUNING_LR * usual} if isinstance(usual, float) else {}
+    return replace(recipe, arguments=rate, teacher=None, grow=False)
+
+
+def _fingerprint(model: ZooModel) -> str:
+    """In place of its path, which a run's files must not hold."""
+    return hashlib.sha256(b"".join(array.tobytes() for array in model.weights().values())).hexdigest()
 
 
 def _class_of(model: Any) -> type[ZooModel]:
+    if model is None:
+        raise InputError(
+            f"Name a model with --model ({', '.join(ZOO)}), or weights to start from with --init."
+        )
     if isinstance(model, str):
         if model not in ZOO:
             raise InputError(f'There is no model "{model}". Choose one of {", ".join(ZOO)}.')

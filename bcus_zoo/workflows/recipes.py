@@ -56,6 +56,9 @@ class Entry:
     gpu: Recipe | None = None
 
 
+FINE_TUNING_LR = 0.3
+"""The share of a recipe's learning rate that is left when it starts from trained weights."""
+
 _ADAMW = {"optimizer": "adamw", "lr": 1e-3, "weight_decay": 0.05, "schedule": "one-cycle"}
 _RPF_ELD_SGD = {"optimizer": "sgd", "lr": 1e-3, "weight_decay": 5e-4, "schedule": "constant"}
 
@@ -76,7 +79,16 @@ def _dual_modal(epochs: int) -> Recipe:
     return Recipe(arguments, epochs)
 
 
+_LESION_ZOOM = Recipe(epochs=12, balance=False, grow=True, monitor="val_loss")
+
 ZOO = {
+    "lesion-zoom": Entry(
+        "Finds and outlines the lesion, and judges it from the whole image and a close view",
+        needs=("labels; masks if there are any", "the image"),
+        default=_LESION_ZOOM,
+        paper=_LESION_ZOOM,
+        gpu=replace(_LESION_ZOOM, epochs=40),
+    ),
     "backbone": Entry(
         "Any timm backbone with a dense layer; RPF-ELD's baseline",
         needs=("labels", "the image"),

@@ -23,7 +23,7 @@ log = logging.getLogger("bcus_zoo")
 
 
 def train(
-    model: str | type[ZooModel],
+    model: str | type[ZooModel] | None,
     data: Data,
     out: str | Path,
     *,
@@ -40,7 +40,7 @@ def train(
     """Split the data, train, keep the best epoch, calibrate, save, test, and write the run folder.
 
     Args:
-        model: A name from `bcus models`, or a model's class.
+        model: A name from `bcus models`, or a model's class. With `init`, `None` takes that one's.
         data: A folder, a table, a `Cohort`, or several.
         out: The run folder.
         reading: Options for `read_cohort`.

@@ -101,6 +101,10 @@ class EfficientDetClassifier(UltrasoundModule):
     def cam_layers(self) -> list[tuple[nn.Module, Any]]:
         return [(self.network.detector.fpn, unchanged)]
 
+    def class_layers(self) -> list[nn.Module]:
+        head = self.network.detector.class_net.predict
+        return [getattr(head, "conv_pw", head)]
+
     def _by_anchor(self, batch: Batch) -> AnchorOutputs:
         check_pictures(batch["image"])
         return self.network.by_anchor(batch["image"])

@@ -181,6 +181,12 @@ class DistilledStudent(UltrasoundModule):
         with evaluating(teacher), torch.no_grad():
             return teacher.network.stages(batch["image"], _checked(batch.get("mask")))
 
+    def arguments_for(self, classes: Sequence[str], changes: Mapping[str, Any]) -> dict[str, Any]:
+        arguments = self.arguments()
+        shape = {name: changes.get(name, value) for name, value in arguments["teacher"].items()}
+        own = {name: value for name, value in changes.items() if name not in shape}
+        return arguments | {"teacher": shape | {"classes": classes}} | own
+
     def influences(self) -> list[ZooModel]:
         return [held for held in self._teacher if isinstance(held, ZooModel)]
 

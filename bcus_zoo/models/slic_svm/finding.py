@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +12,7 @@ from bcus_zoo.cohorts.loading import LoadedCase, load_case
 from bcus_zoo.errors import InputError, listing
 from bcus_zoo.io.geometry import Mask, Pixels, Rect
 from bcus_zoo.io.images import as_grey
+from bcus_zoo.io.regions import dice_of, outlines_of
 from bcus_zoo.models.slic_svm.seeds import SEEDS, deepest_point, largest_lesion, seed_kind
 from bcus_zoo.models.slic_svm.segmentation import Segmentation, Segmenter
 
@@ -48,15 +48,12 @@ class Finding:
     @property
     def dice(self) -> float:
         """The overlap with all drawn lesions; NaN without them, or if the region is itself drawn."""
-        if self.truth is None:
-            return float("nan")
-        return float(2 * (self.region & self.truth).sum() / (self.region.sum() + self.truth.sum()))
+        return dice_of(self.region, self.truth)
 
     @property
     def outlines(self) -> list[NDArray[np.float64]]:
         """The region's edge as (x, y) corners in the whole picture."""
-        pieces, _ = cv2.findContours(self.region.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        return [piece[:, 0] + np.array([self.area.left + 0.5, self.area.top + 0.5]) for piece in pieces]
+        return outlines_of(self.region, self.area)
 
 
 def drawn_lesion(case: Case) -> Finding:

@@ -1,0 +1,1 @@
+"""LesionZoom: find the lesion, look closer, and judge from both views."""

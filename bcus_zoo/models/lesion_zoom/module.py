@@ -1,0 +1,176 @@
+"""LesionZoom: masks teach it where to look, and it needs none to predict."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from bcus_zoo.cohorts.case import Case
+from bcus_zoo.cohorts.cohort import Cohort
+from bcus_zoo.datamodules.batch import Batch, check_pictures, present
+from bcus_zoo.datamodules.spec import ImageSize, InputSpec
+from bcus_zoo.models.arguments import is_restoring
+from bcus_zoo.models.base import UltrasoundModule, check_targets
+from bcus_zoo.models.gradcam import unchanged
+from bcus_zoo.models.inference import Scores
+from bcus_zoo.models.layers import Pretrained
+from bcus_zoo.models.lesion_zoom.loss import UNKNOWN, Truth, view_terms
+from bcus_zoo.models.lesion_zoom.network import Reading, ZoomNetwork, as_grey, size_of
+from bcus_zoo.models.lesion_zoom.view import Opinion
+from bcus_zoo.models.lesion_zoom.window import cut_out, jittered, strongest_region, window_round
+
+TRUSTED_AFTER = 3000
+"""Masks seen, after which the network's own outlines stand in for those that an image lacks."""
+NEW_LAYERS_LR = 2.0
+
+
+class LesionZoom(UltrasoundModule):
+    """LesionZoom finds and outlines the lesion, and judges it from the whole image and from a close view.
+
+    Args:
+        backbone: A timm name, for the whole image.
+        close_backbone: Another for the close view; by default the same.
+        pretrained: `True` downloads timm's weights, `False` starts from nothing, a path loads that file.
+        frozen_stride: Pretrained layers up to this stride do not learn. 0 trains them all.
+        mask_weight: Of the loss on the outlines.
+        birads_weight: Of the loss on BI-RADS categories, where the data has them. They are never an input.
+        augmentation: The policy to train with.
+        image_size: The whole view has half of it, and the close view is cut from all of it.
+
+    The other arguments are `UltrasoundModule`'s.
+    """
+
+    name = "lesion-zoom"
+
+    def __init__(
+        self,
+        classes: Sequence[str] = ("benign", "malignant", "normal"),
+        backbone: str = "tf_efficientnet_b0.ns_jft_in1k",
+        *,
+        close_backbone: str | None = None,
+        pretrained: Pretrained = True,
+        frozen_stride: int = 4,
+        mask_weight: float = 2.0,
+        birads_weight: float = 1.0,
+        augmentation: str = "other-scanners",
+        image_size: ImageSize = 384,
+        keep_aspect: bool = True,
+        optimizer: str = "adamw",
+        lr: float = 2e-3,
+        weight_decay: float = 0.05,
+        schedule: str = "one-cycle",
+    ) -> None:
+        self.backbone, self.close_backbone, self.pretrained = backbone, close_backbone, pretrained
+        if not pretrained and not is_restoring():
+            # Random layers must learn, now and after loading.
+            frozen_stride = 0
+            if "frozen_stride" in self._call or type(self).__init__ is LesionZoom.__init__:
+                self._call["frozen_stride"] = 0
+        self.frozen_stride, self.augmentation = frozen_stride, augmentation
+        self.weight_of = {"mask": mask_weight, "lesion": 0.3, "birads": birads_weight}
+        super().__init__(
+            classes,
+            image_size=image_size,
+            keep_aspect=keep_aspect,
+            optimizer=optimizer,
+            lr=lr,
+            weight_decay=weight_decay,
+            schedule=schedule,
+        )
+
+    def build_network(self) -> nn.Module:
+        backbones = self.backbone, self.close_backbone or self.backbone
+        return ZoomNetwork(self.classes, backbones, self.pretrained, self.image_size, self.frozen_stride)
+
+    def build_optimizer(self) -> torch.optim.Optimizer:
+        learning = {name: values for name, values in self.named_parameters() if values.requires_grad}
+        new = [values for name, values in learning.items() if ".backbone." not in name]
+        old = [values for name, values in learning.items() if ".backbone." in name]
+        groups = [{"params": old}, {"params": new, "lr": NEW_LAYERS_LR * self.lr}]
+        return replace(self.optimisation, lr=self.lr).build(groups, fused=self.may_fuse_optimizer)
+
+    def cam_layers(self) -> list[tuple[nn.Module, Any]]:
+        return [(self.network.whole.last_map, unchanged)]
+
+    def class_layers(self) -> list[nn.Module]:
+        return []
+
+    @property
+    def input_spec(self) -> InputSpec:
+        return replace(super().input_spec, mask=True, birads=True, augmentation=self.augmentation)
+
+    def lacks_for_training(self, case: Case) -> str | None:
+        return "a mask" if case.masks is None and case.label != "normal" else None
+
+    def check_training_data(self, cohort: Cohort) -> None:
+        """It can do without masks, and without normal images: it makes its own from lesions' surroundings."""
+        self.check_classes(cohort)
+        if len(cohort.classes) < 2 or set(self.classes) - {"normal", *cohort.classes}:
+            raise self._other_classes(cohort.classes)
+        has_masks = any(case.masks for case in cohort) or self.network.outlines_seen > 0
+        if set(self.classes) != set(cohort.classes) and not has_masks:
+            raise self._other_classes(cohort.classes)
+
+    def loss_terms(self, batch: Batch) -> dict[str, Tensor]:
+        check_pictures(batch["image"])
+        grey, truth = as_grey(batch["image"]), self._truth(batch)
+        drawn = truth.has_mask & (truth.lesion > 0)
+        if self.training:
+            self.network.outlines_seen += drawn.sum()
+        whole = self.network.look_at_whole(grey)
+        # Without a lesion, the close view gets what fooled the first one most.
+        windows = self.network.windows(whole, grey)
+        if self.training:
+            round_drawn = jittered(window_round(F.avg_pool2d(truth.mask, 4), size_of(grey)))
+            windows = round_drawn.where(drawn[:, None], windows)
+        return self._terms(Reading(whole, self.network.look_closer(grey, windows), windows), truth)
+
+    def loss_weights(self) -> Mapping[str, float]:
+        return self.weight_of
+
+    def score(self, batch: Batch) -> Scores:
+        check_pictures(batch["image"])
+        # Choosing an epoch does not need the mirror images, which double the work.
+        is_fitting = self._trainer is not None and self.trainer.state.fn == "fit" and self.trainer.validating
+        reading = self.network.read(batch["image"], mirrored=not is_fitting)
+        loss = self.weighted(self._terms(reading, self._truth(batch))) if "label" in batch else None
+        masks = self.network.mask(reading, size_of(batch["image"])) if self.network.outlines_seen else None
+        return Scores(self.network.diagnosis(reading), loss, masks=masks)
+
+    def _terms(self, reading: Reading, truth: Truth) -> dict[str, Tensor]:
+        close_up = truth._replace(mask=cut_out(truth.mask, reading.windows, 2 * reading.close.mask.shape[2]))
+        whole = view_terms(reading.whole, self._with_own_outlines(truth, reading.whole))
+        close = view_terms(reading.close, self._with_own_outlines(close_up, reading.close))
+        return {name: (whole[name] + close[name]) / 2 for name in whole}
+
+    def _with_own_outlines(self, truth: Truth, opinion: Opinion) -> Truth:
+        """Fine-tuning on labels alone would otherwise move the backbone from under the decoder."""
+        if not self.training or truth.has_mask.all() or self.network.outlines_seen < TRUSTED_AFTER:
+            return truth
+        found = F.interpolate(opinion.mask.detach().sigmoid(), size_of(truth.mask), mode="bilinear")
+        own = (strongest_region(found) > 0.5).float()
+        usable = ~truth.has_mask & own.flatten(1).any(1) & (truth.malignant >= 0)
+        mask = own.where(usable[:, None, None, None], truth.mask)
+        return truth._replace(mask=mask, has_mask=truth.has_mask | usable)
+
+    def _truth(self, batch: Batch) -> Truth:
+        image, labels = batch["image"], self.targets(batch)
+        check_targets(labels, len(self.classes))
+        # Label −1 takes the last entry.
+        meanings = {"benign": (1, 0), "malignant": (1, 1), "normal": (0, UNKNOWN)}
+        table = [*(meanings[name] for name in self.classes), (UNKNOWN, UNKNOWN)]
+        lesion, malignant = torch.tensor(table, device=image.device)[labels].unbind(1)
+        mask = torch.zeros_like(image[:, :1]) if batch.get("mask") is None else batch["mask"]
+        check_pictures(mask := mask.float(), "mask", channels=1)
+        shows_one = mask.flatten(1).amax(1) > 0
+        # An empty mask on an image labelled as a lesion is a mask that nobody drew.
+        has_mask = present(batch, "mask") & (shows_one | (lesion <= 0))
+        lesion = shows_one.float().where(has_mask & (lesion < 0), lesion)
+        if "normal" not in self.classes:
+            lesion = lesion.where(has_mask, UNKNOWN)
+        birads = torch.as_tensor(batch.get("birads", torch.zeros_like(labels)), device=image.device)
+        # A normal image may come with the outline of a finding that was judged to be no lesion.
+        return Truth(mask * (lesion != 0)[:, None, None, None], has_mask, lesion, malignant, birads)
