@@ -22,6 +22,7 @@ from .models.slic_svm.classifier import SLICSVMClassifier as SLICSVMClassifier
 from .models.slic_svm.extractor import SLICFeatureExtractor as SLICFeatureExtractor
 from .models.zoo_model import load as load
 from .workflows.crossval import cross_validate as cross_validate
+from .workflows.export import export as export
 from .workflows.train import train as train
 
 __version__: str

@@ -16,6 +16,7 @@ from bcus_zoo.cli.calibrate import calibrate
 from bcus_zoo.cli.compare import compare
 from bcus_zoo.cli.download import download
 from bcus_zoo.cli.evaluate import evaluate
+from bcus_zoo.cli.export import export
 from bcus_zoo.cli.inspect import inspect
 from bcus_zoo.cli.models import models
 from bcus_zoo.cli.phantom import phantom
@@ -56,7 +57,8 @@ def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _command in (inspect, train, crossval, evaluate, predict, calibrate, compare, models, download, phantom):
+_COMMANDS = inspect, train, crossval, evaluate, predict, calibrate, compare, export, models, download, phantom
+for _command in _COMMANDS:
     app.command()(_with_plain_errors(_command))
 
 

@@ -14,6 +14,7 @@ from torchvision.ops import nms
 
 from bcus_zoo.errors import InputError
 from bcus_zoo.models.arguments import is_restoring
+from bcus_zoo.models.efficientdet.fusion import fuse_directly
 from bcus_zoo.models.layers import Normalise, Pretrained, check_backbone, existing_file, fetching_weights
 
 with warnings.catch_warnings():
@@ -52,6 +53,7 @@ class DetectorNetwork(nn.Module):
         self.normal = classes.index("normal") if "normal" in classes else None
         config = _config(variant, backbone, size)
         self.detector = _started(config, len(classes), False if is_restoring() else pretrained)
+        fuse_directly(self.detector.fpn)
         for layer in self.detector.modules():
             if isinstance(layer, nn.BatchNorm2d):
                 layer.momentum = 0.1  # with effdet's 0.01, the statistics lag far behind in a short run
@@ -101,10 +103,11 @@ class DetectorNetwork(nn.Module):
             each_class = logits.sigmoid()
             # Doubt between benign and malignant is no doubt that a lesion is there.
             scores, kept = (1 - (1 - each_class).prod(1)).topk(min(CANDIDATES, len(logits)))
-            scores, kept = scores[scores >= LOWEST_SCORE], kept[scores >= LOWEST_SCORE]
             corners = decode_box_outputs(offsets[kept], self.anchors[kept].float(), output_xyxy=True)
-            rows = torch.cat([corners, scores[:, None], each_class[kept].argmax(1, keepdim=True)], dim=1)
-            found.append(rows[nms(corners, scores, OVERLAP)[:MOST_BOXES]])
+            labels = each_class[kept].argmax(1, keepdim=True).to(scores.dtype)
+            best = nms(corners, scores, OVERLAP)[:MOST_BOXES]
+            rows = torch.cat([corners, scores[:, None], labels], dim=1)[best]
+            found.append(rows[rows[:, 4] >= LOWEST_SCORE])
         return found
 
 

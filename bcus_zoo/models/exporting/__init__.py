@@ -1,0 +1,1 @@
+"""A network as one ONNX file, from 8-bit pixels to a diagnosis."""

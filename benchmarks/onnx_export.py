@@ -1,0 +1,57 @@
+"""An exported file beside `predict`, on whole files as users give them: agreement, borders and speed.
+
+Run: python benchmarks/onnx_export.py MODEL DATA... [--every N]
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+import bcus_zoo as bz
+from bcus_zoo.cohorts.simulation.screen import draw_screen, through_jpeg
+from bcus_zoo.io.images import read_image
+
+parser = argparse.ArgumentParser()
+parser.add_argument("model")
+parser.add_argument("data", nargs="+")
+parser.add_argument("--every", type=int, default=1, help="Take every Nth image.")
+arguments = parser.parse_args()
+
+model = bz.load(arguments.model)
+paths = [case.image for source in arguments.data for case in bz.read_cohort(source)][:: arguments.every]
+with tempfile.TemporaryDirectory() as folder:
+    start = time.perf_counter()
+    file = bz.export(model, Path(folder, "model.onnx")).path
+    print(f"export: {time.perf_counter() - start:.1f} s, {file.stat().st_size / 1e6:.1f} MB")
+    session = onnxruntime.InferenceSession(file.read_bytes(), providers=["CPUExecutionProvider"])
+
+
+def run(pixels):
+    return session.run(["probabilities", "predicted", "has_border"], {"image": np.atleast_3d(pixels)})
+
+
+start = time.perf_counter()
+probabilities, predicted, flagged = map(
+    np.array, zip(*(run(read_image(path)) for path in paths), strict=True)
+)
+middle = time.perf_counter()
+wanted = model.predict([bz.Case(path) for path in paths])
+end = time.perf_counter()
+
+print(f"{len(paths)} images, {flagged.sum()} of them with has_border")
+print(f"largest difference in a probability: {np.abs(probabilities - wanted.probabilities).max():.1e}")
+print(f"other diagnoses: {np.count_nonzero(predicted != wanted.predicted)}")
+print(f"images a second: {len(paths) / (middle - start):.0f}, and predict {len(paths) / (end - middle):.0f}")
+
+rng = np.random.default_rng(0)
+screens = [run(through_jpeg(draw_screen(rng, [read_image(path)])[0], 75)) for path in paths[::4]]
+on_screen, called, flagged = map(np.array, zip(*screens, strict=True))
+moved = np.abs(on_screen - probabilities[::4]).max(1)
+print(
+    f"{len(screens)} of them in generated screens, uncut: {flagged.sum()} with has_border, probabilities "
+    f"moved by {moved.mean():.2f} on average, {np.count_nonzero(called != predicted[::4])} other diagnoses"
+)
