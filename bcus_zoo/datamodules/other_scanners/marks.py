@@ -20,8 +20,8 @@ def erase_marks(image: Pixels) -> Pixels:
     strong = cv2.dilate((contrast > _STROKE_CONTRAST).astype(np.uint8), _STROKE)
     strokes = cv2.dilate(strong & (contrast > _STROKE_CONTRAST // 3), _ROUND_STROKE)
     # Tissue runs in level layers, so the best stand-in lies to the side.
-    clean = np.where(strokes, background, image)
-    return np.where(strokes, np.maximum(np.roll(clean, 11, axis=1), background), image)
+    beside = np.roll(cv2.copyTo(background, strokes, image.copy()), 11, axis=1)
+    return np.asarray(cv2.copyTo(np.maximum(beside, background), strokes, image.copy()))
 
 
 def draw_marks(rng: np.random.Generator, image: Pixels, scan: Rect, mask: Pixels | None) -> Pixels:

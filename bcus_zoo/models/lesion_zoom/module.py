@@ -25,15 +25,18 @@ from bcus_zoo.models.lesion_zoom.window import cut_out, jittered, strongest_regi
 TRUSTED_AFTER = 3000
 """Masks seen, after which the network's own outlines stand in for those that an image lacks."""
 NEW_LAYERS_LR = 2.0
+BACKBONES = ("mobilenetv3_large_100.ra_in1k", "tf_efficientnet_b0.ns_jft_in1k")
 
 
 class LesionZoom(UltrasoundModule):
     """LesionZoom finds and outlines the lesion, and judges it from the whole image and from a close view.
 
     Args:
-        backbone: A timm name, for the whole image.
-        close_backbone: Another for the close view; by default the same.
-        pretrained: `True` downloads timm's weights, `False` starts from nothing, a path loads that file.
+        backbone: A timm name for both views. By default the whole image gets a MobileNetV3, and the close
+            view an EfficientNet-B0: unlike networks make unlike mistakes.
+        close_backbone: Another for the close view.
+        pretrained: `True` downloads timm's weights, `False` starts from nothing, a path loads that file
+            into both views.
         frozen_stride: Pretrained layers up to this stride do not learn. 0 trains them all.
         mask_weight: Of the loss on the outlines.
         birads_weight: Of the loss on BI-RADS categories, where the data has them. They are never an input.
@@ -48,7 +51,7 @@ class LesionZoom(UltrasoundModule):
     def __init__(
         self,
         classes: Sequence[str] = ("benign", "malignant", "normal"),
-        backbone: str = "tf_efficientnet_b0.ns_jft_in1k",
+        backbone: str | None = None,
         *,
         close_backbone: str | None = None,
         pretrained: Pretrained = True,
@@ -56,20 +59,17 @@ class LesionZoom(UltrasoundModule):
         mask_weight: float = 2.0,
         birads_weight: float = 1.0,
         augmentation: str = "other-scanners",
-        image_size: ImageSize = 384,
+        image_size: ImageSize = 448,
         keep_aspect: bool = True,
         optimizer: str = "adamw",
-        lr: float = 2e-3,
+        lr: float = 2.5e-3,
         weight_decay: float = 0.05,
         schedule: str = "one-cycle",
     ) -> None:
-        self.backbone, self.close_backbone, self.pretrained = backbone, close_backbone, pretrained
-        if not pretrained and not is_restoring():
-            # Random layers must learn, now and after loading.
-            frozen_stride = 0
-            if "frozen_stride" in self._call or type(self).__init__ is LesionZoom.__init__:
-                self._call["frozen_stride"] = 0
-        self.frozen_stride, self.augmentation = frozen_stride, augmentation
+        self.backbone, self.pretrained = backbone or BACKBONES[0], pretrained
+        self.close_backbone = close_backbone or backbone or BACKBONES[1]
+        self.frozen_stride = frozen_stride if pretrained or is_restoring() else 0  # random layers must learn
+        self.augmentation = augmentation
         self.weight_of = {"mask": mask_weight, "lesion": 0.3, "birads": birads_weight}
         super().__init__(
             classes,
@@ -82,8 +82,16 @@ class LesionZoom(UltrasoundModule):
         )
 
     def build_network(self) -> nn.Module:
-        backbones = self.backbone, self.close_backbone or self.backbone
+        backbones = self.backbone, self.close_backbone
         return ZoomNetwork(self.classes, backbones, self.pretrained, self.image_size, self.frozen_stride)
+
+    def arguments(self, strict: bool = True) -> dict[str, Any]:
+        """With what the constructor chose, so that a loaded model is built and trains as this one does."""
+        chosen = ("backbone", "close_backbone", "frozen_stride")
+        return {
+            name: getattr(self, name) if name in chosen else value
+            for name, value in super().arguments(strict).items()
+        }
 
     def build_optimizer(self) -> torch.optim.Optimizer:
         learning = {name: values for name, values in self.named_parameters() if values.requires_grad}
@@ -122,7 +130,7 @@ class LesionZoom(UltrasoundModule):
             self.network.outlines_seen += drawn.sum()
         whole = self.network.look_at_whole(grey)
         # Without a lesion, the close view gets what fooled the first one most.
-        windows = self.network.windows(whole, grey)
+        windows = self.network.windows(whole.mask.detach().sigmoid(), grey)
         if self.training:
             round_drawn = jittered(window_round(F.avg_pool2d(truth.mask, 4), size_of(grey)))
             windows = round_drawn.where(drawn[:, None], windows)
@@ -133,9 +141,9 @@ class LesionZoom(UltrasoundModule):
 
     def score(self, batch: Batch) -> Scores:
         check_pictures(batch["image"])
-        # Choosing an epoch does not need the mirror images, which double the work.
+        # Choosing an epoch does not need the further looks, which more than double the work.
         is_fitting = self._trainer is not None and self.trainer.state.fn == "fit" and self.trainer.validating
-        reading = self.network.read(batch["image"], mirrored=not is_fitting)
+        reading = self.network.read(batch["image"], thorough=not is_fitting)
         loss = self.weighted(self._terms(reading, self._truth(batch))) if "label" in batch else None
         masks = self.network.mask(reading, size_of(batch["image"])) if self.network.outlines_seen else None
         return Scores(self.network.diagnosis(reading), loss, masks=masks)

@@ -10,6 +10,7 @@ from bcus_zoo.models.layers import Pretrained
 from bcus_zoo.models.lesion_zoom.view import Opinion, View
 from bcus_zoo.models.lesion_zoom.window import cut_out, put_back, strongest_region, window_round
 
+CLOSE_SHARE = 2 / 7
 LUMA = (0.299, 0.587, 0.114)
 
 
@@ -44,14 +45,21 @@ class ZoomNetwork(nn.Module):
         self.register_buffer("outlines_seen", torch.zeros((), dtype=torch.long))
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.diagnosis(self.read(image, mirrored=not self.training))
+        return self.diagnosis(self.read(image, thorough=not self.training))
 
-    def read(self, image: Tensor, mirrored: bool = False) -> Reading:
-        """Look at the whole, then closer. If `mirrored`, each view also looks at its mirror image."""
+    def read(self, image: Tensor, thorough: bool = False) -> Reading:
+        """Look at the whole, then closer.
+
+        If `thorough`, a first close look corrects the window, and the views also see their mirror images.
+        """
         grey = as_grey(image)
-        whole = self.look_at_whole(grey, mirrored)
-        windows = self.windows(whole, grey)
-        return Reading(whole, self.look_closer(grey, windows, mirrored), windows)
+        whole = self.look_at_whole(grey, thorough)
+        windows = self.windows(whole.mask.detach().sigmoid(), grey)
+        if thorough:
+            with torch.no_grad():
+                glance = self.look_closer(grey, windows).mask.sigmoid()
+                windows = self.windows(put_back(glance, windows, _whole_size(size_of(grey))), grey)
+        return Reading(whole, self.look_closer(grey, windows, thorough), windows)
 
     def look_at_whole(self, grey: Tensor, mirrored: bool = False) -> Opinion:
         return _opinion(self.whole, F.avg_pool2d(grey, 2), mirrored)
@@ -59,10 +67,10 @@ class ZoomNetwork(nn.Module):
     def look_closer(self, grey: Tensor, windows: Tensor, mirrored: bool = False) -> Opinion:
         return _opinion(self.close, cut_out(grey, windows, _close_side(size_of(grey))), mirrored)
 
-    def windows(self, whole: Opinion, grey: Tensor) -> Tensor:
+    def windows(self, probabilities: Tensor, grey: Tensor) -> Tensor:
         """Where to look closer. A network that has never seen a mask takes in the whole picture again."""
         height, width = size_of(grey)
-        found = window_round(whole.mask.detach().sigmoid(), (height, width))
+        found = window_round(probabilities, (height, width))
         everything = found.new_tensor([width, height, max(height, width)]) / 2
         return torch.where(self.outlines_seen > 0, found, everything)
 
@@ -83,7 +91,8 @@ class ZoomNetwork(nn.Module):
 
 def as_grey(image: Tensor) -> Tensor:
     """A tint is a scanner's setting, and says nothing of the lesion."""
-    return (image * image.new_tensor(LUMA).view(1, 3, 1, 1)).sum(1, keepdim=True)
+    red, green, blue = image.split(1, dim=1)
+    return (LUMA[0] * red).add(green, alpha=LUMA[1]).add(blue, alpha=LUMA[2])
 
 
 def size_of(pictures: Tensor) -> tuple[int, int]:
@@ -95,7 +104,7 @@ def _whole_size(size: tuple[int, int]) -> tuple[int, int]:
 
 
 def _close_side(size: tuple[int, int]) -> int:
-    return max(32, round(max(size) / 3 / 32) * 32)
+    return max(32, round(max(size) * CLOSE_SHARE / 16) * 16)
 
 
 def _opinion(view: View, grey: Tensor, mirrored: bool) -> Opinion:

@@ -12,6 +12,8 @@ from bcus_zoo.models.layers import Dense, Normalise, Pretrained, create_backbone
 
 WIDTH = 48
 SURE_CELLS = 4
+OUTLINE_GAIN = 4.0
+"""Without it, a thousand steps are too few for the outline to grow sharp."""
 
 
 class Opinion(NamedTuple):
@@ -53,10 +55,10 @@ class View(nn.Module):
         self.lateral = nn.ModuleList(_convolution(width, WIDTH, 1) for width in widths)
         self.merge = nn.ModuleList(_convolution(WIDTH, WIDTH, 3) for _ in widths[:-1])
         self.outline = nn.Conv2d(WIDTH, 1, 1)
-        # A flat map until masks have taught it otherwise: the close view then sees the whole picture.
         nn.init.zeros_(self.outline.weight)
+        nn.init.constant_(self.outline.bias, -2 / OUTLINE_GAIN)  # type: ignore[arg-type]
         self.presence = Dense(1, 1)
-        nn.init.ones_(self.presence.weight)
+        nn.init.constant_(self.presence.weight, 0.5)
         nn.init.zeros_(self.presence.bias)
         self.last_map = nn.Identity()
         self.judge = nn.Sequential(nn.Dropout(0.2), Dense(2 * widths[-1], 4))
@@ -84,7 +86,7 @@ class View(nn.Module):
         for level in reversed(range(len(maps) - 1)):
             finer = self.lateral[level](maps[level])
             merged = self.merge[level](finer + F.interpolate(merged, finer.shape[2:], mode="bilinear"))
-        return self.outline(merged).float()
+        return OUTLINE_GAIN * self.outline(merged).float()
 
     def _layers_up_to(self, levels: list[dict[str, Any]]) -> list[nn.Module]:
         """The backbone's innermost layers, up to the last of those that make these levels."""
