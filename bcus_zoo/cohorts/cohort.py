@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bcus_zoo.cohorts.case import CLASSES, Case
@@ -18,12 +18,14 @@ class Problem:
         reason: The kind of fault in a few fixed words. It holds no path or id, so a report may show it.
         message: The file, the cause and the way out.
         excluded: Whether the image was left out because of it.
+        position: Where in the cohort such an image would have stood, if that is known.
     """
 
     image: str
     reason: str
     message: str
     excluded: bool = False
+    position: int | None = field(default=None, compare=False)
 
 
 class Cohort:

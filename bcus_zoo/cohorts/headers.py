@@ -12,14 +12,14 @@ from bcus_zoo.io.images import read_header
 
 def with_headers(cases: list[Case], reading: Reading) -> list[Case]:
     """Refuses files over the limits before anything is decoded. A loop's cases are named `loop.dcm#12`."""
-    done = []
+    done: list[Case] = []
     for case in cases:
         try:
             done += _frames(case, reading) if isinstance(case.image, Path) else [case]
         except NoPictureError as error:
             reading.note(case.name, "not a picture", str(error), excluded=True)
         except InputError as error:
-            reading.fault(case.name, "unreadable image", str(error))
+            reading.fault(case.name, "unreadable image", str(error), position=len(done))
     return done
 
 

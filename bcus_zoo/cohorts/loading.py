@@ -5,8 +5,9 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import TypeVar
 
@@ -54,19 +55,24 @@ def load_case(case: Case, *, annotations: bool = True, elastogram: bool = False)
     """Decode a case and cut it to its scan area. Masks and boxes are skipped without `annotations`."""
     whole = read_image(case.image, case.frame)
     size = whole.shape[0], whole.shape[1]
-    area = _scan_area(case, case.image, whole, case.crop)
+    area = scan_area(case, case.image, whole, case.crop)
     mask, boxes = _annotations(case, size, area) if annotations else (None, None)
     paired = place = None
     if elastogram and case.elastogram is not None:
-        same_file = case.elastogram is case.image or (
-            isinstance(case.elastogram, Path)
-            and isinstance(case.image, Path)
-            and case.elastogram == case.image
-        )
-        paired = whole if same_file else read_image(case.elastogram)
-        place = _scan_area(case, case.elastogram, paired, case.elastogram_crop), paired.shape[:2]
+        paired, paired_area = read_elastogram(case, whole)
+        place = paired_area, paired.shape[:2]
         paired = _cut(paired, place[0])
     return LoadedCase(_cut(whole, area), area, size, mask, boxes, paired, case.has_image, place)
+
+
+def read_elastogram(case: Case, whole: Pixels) -> tuple[Pixels, Rect]:
+    """The elastogram's whole picture, which may be the image's `whole`, and its area in that."""
+    assert case.elastogram is not None
+    same_file = case.elastogram is case.image or (
+        isinstance(case.elastogram, Path) and isinstance(case.image, Path) and case.elastogram == case.image
+    )
+    paired = whole if same_file else read_image(case.elastogram)
+    return paired, scan_area(case, case.elastogram, paired, case.elastogram_crop)
 
 
 def map_cases(
@@ -76,14 +82,24 @@ def map_cases(
 
     With a `description`, a terminal shows a progress bar.
     """
-    results = _in_threads(function, cases)
-    if description is None or not sys.stderr.isatty():
-        return results
-    from rich.console import Console
-    from rich.progress import track
+    with progress(description, len(cases) if isinstance(cases, Sized) else None) as advance:
+        for result in _in_threads(function, cases):
+            advance(1)
+            yield result
 
-    total = len(cases) if isinstance(cases, Sized) else None
-    return iter(track(results, description, total, console=Console(stderr=True), transient=True))
+
+@contextmanager
+def progress(description: str | None, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Yields a function that counts finished items. A terminal shows a bar, if there is a `description`."""
+    if description is None or not sys.stderr.isatty():
+        yield lambda count: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # Rich would otherwise send what is printed meanwhile to the bar's stream, and so out of a pipe.
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        yield partial(bar.advance, bar.add_task(description, total=total))
 
 
 def _in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -102,7 +118,8 @@ def _in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> It
         pool.shutdown(cancel_futures=True)
 
 
-def _scan_area(case: Case, source: ImageSource, pixels: Pixels, crop: Rect | None) -> Rect:
+def scan_area(case: Case, source: ImageSource, pixels: Pixels, crop: Rect | None) -> Rect:
+    """The given crop, checked, or else the area found in the pixels."""
     if crop is None:
         is_dicom = isinstance(source, Path) and file_format(source) == "DICOM"
         return find_scan_area(pixels, read_header(source).region if is_dicom else None)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort, Problem
 from bcus_zoo.cohorts.loading import load_case, map_cases
+from bcus_zoo.cohorts.opening import origin
 from bcus_zoo.errors import InputError, listing
 from bcus_zoo.io.colour_box import find_colour_box
 from bcus_zoo.io.geometry import Rect
@@ -68,7 +69,7 @@ def refuse_uncut_screenshots(cohort: Cohort) -> None:
     def shows_colour_box(case: Case) -> bool:
         return find_colour_box(load_case(case, annotations=False).pixels) is not None
 
-    unpaired = [case for case in cohort if case.elastogram is None and case.crop is None]
+    unpaired = [case for case in cohort if case.elastogram is None and origin(case).crop is None]
     verdicts = zip(unpaired, map_cases(shows_colour_box, unpaired), strict=True)
     if uncut := [case.name for case, shows in verdicts if shows]:
         raise InputError(

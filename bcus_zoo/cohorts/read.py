@@ -1,5 +1,6 @@
 """`read_cohort`: from paths to a `Cohort`."""
 
+from collections.abc import Collection
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,13 @@ from bcus_zoo.cohorts.sources import Source, once_each, read_sources
 from bcus_zoo.errors import InputError, listing
 
 
-def read_cohort(*sources: Source, labelled: bool = True, strict: bool = True, **options: Any) -> Cohort:
+def read_cohort(
+    *sources: Source,
+    labelled: bool = True,
+    strict: bool = True,
+    tolerated: Collection[str] = (),
+    **options: Any,
+) -> Cohort:
     """Read one or more sources into one cohort. This checks the images' headers, but not their pixels.
 
     Args:
@@ -24,13 +31,14 @@ def read_cohort(*sources: Source, labelled: bool = True, strict: bool = True, **
         labelled: Whether every image needs a label. Without, a loop gives a case for every frame.
         strict: Whether faults raise an `InputError` that lists them. Without, they become the cohort's
             `problems`, and it holds whatever could be read.
+        tolerated: The reasons of faults that become `problems` even so.
         options: See `ReadOptions`.
 
     Example:
         >>> read_cohort("scans/labels.csv", labels={"0": "benign", "1": "malignant"})  # doctest: +SKIP
         Cohort(412 images, {'benign': 260, 'malignant': 152})
     """
-    reading = Reading(_checked_options(options), labelled)
+    reading = Reading(_checked_options(options), labelled, tolerated)
     cases = read_sources(sources, reading)
     _note_unlisted(cases, reading)
     cases = with_headers(cases, reading)

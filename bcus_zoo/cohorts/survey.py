@@ -15,6 +15,7 @@ from bcus_zoo.cohorts.loading import load_case, map_cases
 from bcus_zoo.errors import InputError, listing
 from bcus_zoo.io.formats import file_format
 from bcus_zoo.io.geometry import Rect
+from bcus_zoo.io.guard.flags import picture_flag
 from bcus_zoo.io.scan_area import is_dual_panel
 
 
@@ -31,6 +32,7 @@ class Survey:
         boxes_outside: How many annotated boxes lie wholly outside the scan area.
         dual_panel: Whether the scan area seems to hold two panels.
         fault: Why the masks or the elastogram cannot be used, if so.
+        flag: Whether the picture is blank or no scan, in words; "" if it is a scan.
     """
 
     size: tuple[int, int]
@@ -41,6 +43,7 @@ class Survey:
     boxes_outside: int
     dual_panel: bool
     fault: str | None
+    flag: str
 
     @property
     def hash(self) -> NDArray[np.uint8]:
@@ -102,4 +105,5 @@ def _read(case: Case) -> Survey:
     share = None if fault or loaded.mask is None else np.count_nonzero(loaded.mask) / loaded.mask.size
     fingerprint, dual = Fingerprint.of(loaded.pixels), is_dual_panel(loaded.pixels)
     outside = 0 if fault or not case.boxes else len(case.boxes) - len(loaded.boxes or ())
-    return Survey(loaded.size, loaded.area, kind or "array", fingerprint, share, outside, dual, fault)
+    flag = picture_flag(loaded.pixels, case.has_image)
+    return Survey(loaded.size, loaded.area, kind or "array", fingerprint, share, outside, dual, fault, flag)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bcus_zoo.evaluation.delong import delong
 from bcus_zoo.evaluation.difference import no_difference, paired_difference, show_p, size_across_classes
 from bcus_zoo.evaluation.estimate import counted, show
-from bcus_zoo.evaluation.evaluate import opening_notes, small_classes
+from bcus_zoo.evaluation.evaluate import flag_notes, opening_notes, small_classes
 from bcus_zoo.evaluation.evaluation import LEVELS, Figures, aligned
 from bcus_zoo.evaluation.metrics import TITLES, Metrics
 from bcus_zoo.evaluation.pairing import Run, line_up, load_run
@@ -94,6 +94,11 @@ def compare(
     result["verdict"] = _verdict(result["image"]["auc"])
     notes = [
         *opening_notes(runs[0], left_out),
+        *(
+            f"{side} run: {note}"
+            for side, run, sample in zip(("First", "Second"), runs, images, strict=True)
+            for note in flag_notes(run, sample)
+        ),
         patient_rule(runs[0]),
         *(class_rule(run.classes, classes) for run in runs),
         *(f"{few}, so the p-values are rough." for few in small_classes(images[0])),

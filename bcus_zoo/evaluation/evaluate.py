@@ -12,10 +12,12 @@ from bcus_zoo.errors import InputError
 from bcus_zoo.evaluation.birads import against_radiologists, birads_ranks
 from bcus_zoo.evaluation.estimate import LEVEL, counted, undefined
 from bcus_zoo.evaluation.evaluation import Evaluation
+from bcus_zoo.evaluation.flags import count_flags, in_words
 from bcus_zoo.evaluation.localisation import measure_localisation
 from bcus_zoo.evaluation.metrics import ALIASES, measure
 from bcus_zoo.evaluation.papers import paper_summaries
 from bcus_zoo.evaluation.predictions import SIMULATED, Predictions, Text
+from bcus_zoo.evaluation.ranking import Ranking
 from bcus_zoo.evaluation.resampling import Bootstrap
 from bcus_zoo.evaluation.sample import (
     Sample,
@@ -68,8 +70,9 @@ def evaluate(
         "given": kept.given,
         "simulated": kept.simulated,
     }
+    calls = np.where(kept.flagged, np.array(classes)[images.calls], kept.predicted)
     result["confusion"] = {
-        "image": _confusion(images.truth, kept.predicted, classes, kept.classes),
+        "image": _confusion(images.truth, calls, classes, kept.classes),
         "patient": patients
         and _confusion(patients.truth, np.array(classes)[patients.calls], classes, classes),
     }
@@ -87,6 +90,7 @@ def evaluate(
     if classes[images.positive] == "malignant" and (ranks := birads_ranks(kept)) is not None:
         result["birads"] = against_radiologists(ranks, images, bootstrap)
     result["left_out"] = left_out
+    result["flagged"] = dict(count_flags(kept.flags))
     result["intervals"] = {"level": LEVEL, "resamples": resamples, "seed": seed}
     result["notes"] = _notes(kept, images, left_out)
     return Evaluation(result, kept, images, patients)
@@ -134,6 +138,21 @@ def opening_notes(predictions: Predictions, left_out: dict[str, int]) -> list[st
     return [SIMULATED] * predictions.simulated + [
         f"Not scored: {counted(count, 'image')} ({reason})." for reason, count in left_out.items()
     ]
+
+
+def flag_notes(predictions: Predictions, images: Sample) -> list[str]:
+    """How images with no diagnosis count, and the most that they can be hiding."""
+    if not (counts := count_flags(predictions.flags)):
+        return []
+    note = (
+        f"No diagnosis for {counted(counts.total(), 'image')} ({in_words(counts)}). "
+        "Each is scored as a wrong call with equal probabilities."
+    )
+    if images.is_positive.any() and not images.is_positive.all():
+        worst = np.where(predictions.flagged, np.where(images.is_positive, -1, 2), images.scores)
+        auc = Ranking(worst, images.is_positive).auc(np.ones((len(images), 1), np.float32))[0]
+        note += f" Were they ranked as badly as possible, the AUC by image would be {auc:.3f}."
+    return [note]
 
 
 def in_natural_order(values: Iterable[str]) -> list[str]:
@@ -212,7 +231,7 @@ def _common_values(values: Text) -> Text:
 
 
 def _notes(kept: Predictions, images: Sample, left_out: dict[str, int]) -> list[str]:
-    notes = [*opening_notes(kept, left_out), patient_rule(kept)]
+    notes = [*opening_notes(kept, left_out), *flag_notes(kept, images), patient_rule(kept)]
     if rule := class_rule(kept.classes, images.classes):
         notes.append(rule)
     if len(images.classes) == 3:

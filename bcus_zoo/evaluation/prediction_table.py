@@ -1,18 +1,21 @@
 """Predictions as a table."""
 
 import json
+from collections.abc import Iterable, Iterator
 from html import escape
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bcus_zoo.cohorts.case import CLASSES
+from bcus_zoo.cohorts.layouts.reading import printable
 from bcus_zoo.evaluation.predictions import IMAGE_ALONE, SIMULATED, Predictions
 
 OWN_COLUMNS = (
     *("image", "patient", "group", "fold", "label", "predicted"),
     *(f"p_{name}" for name in CLASSES),
-    *("threshold", "lesion", "seen", "given", "simulated", "dice", "boxes", "true_boxes"),
+    *("threshold", "lesion", "seen", "flag", "given", "simulated", "dice", "boxes", "true_boxes"),
 )
 SOURCE_PREFIX = "source."
 """Marks a column of the source's table whose name is one of ours."""
@@ -32,9 +35,11 @@ def prediction_frame(predictions: Predictions) -> pd.DataFrame:
     }.items():
         table[name] = "" if values is None and p.labels is not None else values
     table["predicted"] = p.predicted
-    table |= {f"p_{name}": p.probabilities[:, column] for column, name in enumerate(p.classes)}
+    probabilities = np.where(p.failed[:, None], np.nan, p.probabilities)
+    table |= {f"p_{name}": probabilities[:, column] for column, name in enumerate(p.classes)}
     table |= {"threshold": p.threshold, "lesion": p.lesions, "seen": p.seen}
     table |= {
+        "flag": p.flags if p.seen is not None or p.flagged.any() else None,
         "given": None if p.given == IMAGE_ALONE else p.given,
         "simulated": p.simulated or None,
         "dice": p.dice,
@@ -55,6 +60,24 @@ def prediction_frame(predictions: Predictions) -> pd.DataFrame:
     return pd.DataFrame({name: values for name, values in table.items() if values is not None})
 
 
+def printed_lines(parts: Iterable[Predictions]) -> Iterator[str]:
+    """A table for the terminal, as the rows come. A flagged row says why in place of its figures."""
+    width = 0
+    for number, p in enumerate(parts):
+        width = max(width, len("image"), *map(len, p.images))
+        headings = [*(f"p_{name}" for name in p.classes), *["threshold"] * (p.threshold is not None)]
+        if not number:
+            yield f"{'image':{width}}  predicted  {'  '.join(headings)}  seen"
+        for row in prediction_frame(p).to_dict("records"):
+            figures = "  ".join(f"{row[name]:{len(name)}.3f}" for name in headings)
+            said = (
+                f"no diagnosis ({row['flag']})"
+                if row["flag"]
+                else f"{row['predicted']:9}  {figures}  {row['seen']}"
+            )
+            yield printable(f"{row['image']:{width}}  {said}")
+
+
 def notebook_view(predictions: Predictions) -> str:
     frame = prediction_frame(predictions)
     shown = [
@@ -64,7 +87,8 @@ def notebook_view(predictions: Predictions) -> str:
     ]
     frame = frame[[name for name in shown if (frame[name] != "").any()]]
     calls = ", ".join(
-        f"{count} {name}" for name, count in pd.Series(predictions.predicted).value_counts().items()
+        f"{count} {name or 'flagged'}"
+        for name, count in pd.Series(predictions.predicted).value_counts().items()
     )
     heading = (
         f"<b>Predictions</b> for {len(predictions)} images ({calls}); input: {escape(predictions.given)}"

@@ -11,6 +11,7 @@ from bcus_zoo.cohorts.case import CLASSES
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.errors import InputError
 from bcus_zoo.evaluation.diagnosis import decide, positive_class
+from bcus_zoo.evaluation.flags import is_error
 from bcus_zoo.io.geometry import Box
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ _PER_ROW: dict[str, Any] = {
     "folds": "",
     "threshold": np.nan,
     "predicted": "",
+    "flags": "",
     "seen": False,
     "boxes": (),
     "true_boxes": None,
@@ -59,6 +61,8 @@ class Predictions:
         columns: Further columns by name, for breakdowns.
         threshold: The operating point, one for all rows or one each. `None` takes the likeliest class.
         predicted: The diagnoses, where they were made by some other rule than the threshold.
+        flags: Why an image gets no diagnosis, such as "blank"; "" for one that does. A flagged row has equal
+            probabilities, no boxes or outlines and a Dice score of 0, whatever is given for it.
         seen: Whether the model was trained or calibrated on the image.
         boxes: For each image, K×6: left, top, right, bottom, score and index into `classes`.
         true_boxes: For each image, the annotated boxes, or `None` where nobody drew any.
@@ -87,6 +91,7 @@ class Predictions:
         columns: Mapping[str, Iterable[Any]] | None = None,
         threshold: ArrayLike | None = None,
         predicted: Iterable[Any] | None = None,
+        flags: Iterable[str | None] | None = None,
         seen: ArrayLike | None = None,
         boxes: Iterable[ArrayLike] | None = None,
         true_boxes: Iterable[Sequence[Box] | None] | None = None,
@@ -96,7 +101,11 @@ class Predictions:
         simulated: bool = False,
     ) -> None:
         self.classes = _checked_classes(classes)
-        self.probabilities = _checked_probabilities(probabilities, self.classes)
+        table = _as_table(probabilities, self.classes)
+        self.flags = _text([""] * len(table) if flags is None else flags)
+        if len(self.flags) == len(table):
+            table[self.flagged] = 1 / len(self.classes)
+        self.probabilities = _checked_probabilities(table)
         self.images = _text(map("row {}".format, range(len(self))) if images is None else images)
         self.labels = self._class_names(labels)
         self.patients = _text_if_any(patients)
@@ -115,6 +124,7 @@ class Predictions:
         self.given, self.simulated = given, simulated
         self._calls = self._class_names(predicted)
         self._check_lengths()
+        self._withhold_findings()
 
     @classmethod
     def for_cohort(
@@ -157,7 +167,7 @@ class Predictions:
         rows["columns"] = {name: joined([part.columns.get(name) for part in parts], "") for name in names}
         probabilities = np.concatenate([part.probabilities for part in parts])
         simulated = any(part.simulated for part in parts)
-        given = " or ".join(dict.fromkeys(each for part in parts for each in part.given.split(" or ")))
+        given = either(*(part.given for part in parts if not part.flagged.all())) or parts[0].given
         return cls(probabilities, parts[0].classes, given=given, simulated=simulated, **rows)
 
     @classmethod
@@ -189,12 +199,23 @@ class Predictions:
         return self.probabilities[:, self.classes.index(self.positive)]
 
     @property
+    def flagged(self) -> NDArray[np.bool_]:
+        """Which images have no diagnosis; `flags` says why."""
+        return np.asarray(self.flags != "", dtype=bool)
+
+    @property
+    def failed(self) -> NDArray[np.bool_]:
+        """Which of those could not be read or measured."""
+        return np.array([is_error(flag) for flag in self.flags], dtype=bool)
+
+    @property
     def predicted(self) -> Text:
-        """The diagnosis of each image, by name."""
+        """The diagnosis of each image, by name; "" where it is flagged."""
         decided = np.array(self.classes, dtype=object)[
             decide(self.probabilities, self.classes, self.threshold)
         ]
-        return decided if self._calls is None else np.where(self._calls == "", decided, self._calls)
+        calls = decided if self._calls is None else np.where(self._calls == "", decided, self._calls)
+        return np.where(self.flagged, "", calls)
 
     def select(self, rows: ArrayLike | slice) -> "Predictions":
         """The rows at these positions, or where this mask is true."""
@@ -248,12 +269,26 @@ class Predictions:
             )
         return _text(known[name] for name in names)
 
+    def _withhold_findings(self) -> None:
+        for row in np.flatnonzero(self.flagged):
+            if self.boxes is not None:
+                self.boxes[row] = np.zeros((0, 6))
+            if self.outlines is not None:
+                self.outlines[row] = []
+        if self.dice is not None:
+            self.dice = np.where(self.flagged & ~np.isnan(self.dice), 0, self.dice)
+
     def _check_lengths(self) -> None:
         for name, values in [*self._fields().items(), *self.columns.items()]:
             if values is not None and len(values) != len(self):
                 raise InputError(
                     f"`{name}` has {len(values)} entries for {len(self)} images. Give one for each."
                 )
+
+
+def either(*givens: str) -> str:
+    """What a model was given, where that differs between images."""
+    return " or ".join(dict.fromkeys(each for given in givens for each in given.split(" or ") if each))
 
 
 def _checked_classes(classes: Sequence[str]) -> tuple[str, ...]:
@@ -263,7 +298,7 @@ def _checked_classes(classes: Sequence[str]) -> tuple[str, ...]:
     return names
 
 
-def _checked_probabilities(values: ArrayLike, classes: tuple[str, ...]) -> NDArray[np.float64]:
+def _as_table(values: ArrayLike, classes: tuple[str, ...]) -> NDArray[np.float64]:
     table = np.asarray(values).astype(float)
     if table.ndim == 1 and len(classes) == 2:
         table = np.stack(
@@ -271,6 +306,10 @@ def _checked_probabilities(values: ArrayLike, classes: tuple[str, ...]) -> NDArr
         )
     if table.ndim != 2 or table.shape[1] != len(classes):
         raise InputError(f"The probabilities have shape {table.shape}. Give images × {len(classes)} classes.")
+    return table
+
+
+def _checked_probabilities(table: NDArray[np.float64]) -> NDArray[np.float64]:
     if len(bad := improper_rows(table)):
         raise InputError(
             f"The probabilities of row {bad[0]}, {table[bad[0]].tolist()}, "

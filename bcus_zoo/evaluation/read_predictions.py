@@ -70,7 +70,7 @@ def read_predictions(
     predictions = Predictions(
         probabilities,
         classes,
-        images=cells.read("image", str, required=True),
+        images=cells.read("image", str, required=True, if_flagged="?"),
         labels=truth,
         patients=cells.read("patient", _id),
         groups=cells.read("group", str),
@@ -82,8 +82,9 @@ def read_predictions(
             if name not in roles.values()
         },
         threshold=cells.read("threshold", _share) if threshold is None else threshold,
+        flags=cells.read("flag", str),
         seen=cells.read("seen", _truth),
-        boxes=cells.read("boxes", lambda text: _found_boxes(text, classes), required=True),
+        boxes=cells.read("boxes", lambda text: _found_boxes(text, classes), required=True, if_flagged="[]"),
         true_boxes=cells.read("true_boxes", _true_boxes),
         dice=cells.read("dice", _share),
         simulated=any(cells.read("simulated", _truth) or ()),
@@ -91,7 +92,7 @@ def read_predictions(
     )
     return (
         predictions
-        if calls in (None, predictions.predicted.tolist())
+        if calls in (None, [call or None for call in predictions.predicted])
         else predictions.replace(predicted=calls)
     )
 
@@ -102,12 +103,14 @@ class _Cells:
     def __init__(self, table: Table, roles: dict[str, str]) -> None:
         self.table, self.roles = table, roles
 
-    def read(self, role: str, parse: Callable[[str], Any], required: bool = False) -> list[Any] | None:
+    def read(
+        self, role: str, parse: Callable[[str], Any], required: bool = False, if_flagged: str = ""
+    ) -> list[Any] | None:
         if role not in self.roles:
             return None
         values, column = [], self.roles[role]
         for number, row in self.table.rows.items():
-            text = unescaped(row[column])
+            text = unescaped(row[column]) or (if_flagged if row.get(self.roles.get("flag", "")) else "")
             try:
                 if required and not text:
                     raise ValueError("is empty. Fill it in, or remove the row.")
@@ -124,7 +127,8 @@ def _probabilities(cells: _Cells, labels: set[str]) -> tuple[tuple[str, ...], ND
         key=lambda name: table.columns.index(roles[f"p_{name}"]),
     )
     if len(classes) > 1:
-        probabilities = np.array([cells.read(f"p_{name}", _share, required=True) for name in classes]).T
+        even = str(1 / len(classes))
+        probabilities = np.array([cells.read(f"p_{name}", _share, True, even) for name in classes]).T
         for row in improper_rows(probabilities):
             raise InputError(
                 f"{table.path}, row {list(table.rows)[row]}: "

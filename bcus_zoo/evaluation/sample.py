@@ -86,24 +86,35 @@ def by_image(predictions: Predictions, classes: tuple[str, ...] | None = None) -
         if name in predictions.classes
     }
     merge = np.eye(len(classes))[[place[name] for name in predictions.classes]]
-    truth, calls = (
-        np.array([place[name] for name in names], dtype=np.intp) for names in (labels, predictions.predicted)
-    )
+    truth = np.array([place[name] for name in labels], dtype=np.intp)
+    calls = np.array([place.get(name, 0) for name in predictions.predicted], dtype=np.intp)
+    calls = np.where(predictions.flagged, wrong_calls(truth, classes), calls)
     return Sample(
         classes, (predictions.probabilities @ merge).clip(0, 1), truth, calls, units_of(predictions)
     )
 
 
+def wrong_calls(truth: NDArray[np.intp], classes: tuple[str, ...]) -> NDArray[np.intp]:
+    """What no diagnosis counts as: a missed positive, or else a false alarm."""
+    positive, mildest = (classes.index(pick(classes, key=SEVERITY.index)) for pick in (max, min))
+    return np.where(truth == positive, mildest, positive)
+
+
 def by_patient(predictions: Predictions, classes: tuple[str, ...] | None = None) -> Sample | None:
     """A row for each known patient: the views of each lesion averaged, then the worst lesion taken.
 
-    An image with no lesion id is a lesion of its own, so that normal views cannot dilute a cancer.
+    An image with no lesion id is a lesion of its own, so that normal views cannot dilute a cancer. Flagged
+    images add only their labels, unless the patient has no other.
     """
     if predictions.patients is None:
         return None
     known = predictions.patients != ""
-    images = by_image(predictions, classes).select(known)
-    patient = _codes(predictions.patients[known])
+    every = by_image(predictions, classes).select(known)
+    patient_of = _codes(predictions.patients[known])
+    diagnosed = np.bincount(patient_of, weights=~predictions.flagged[known]) > 0
+    telling = ~predictions.flagged[known] | ~diagnosed[patient_of]
+    known[known] = telling
+    images, patient = every.select(telling), patient_of[telling]
     within = np.arange(len(images)) if predictions.lesions is None else _codes(predictions.lesions[known])
     lesion = np.unique(patient * len(images) + within, return_inverse=True)[1]
     owner = np.zeros(lesion.max() + 1, dtype=np.intp)
@@ -139,12 +150,12 @@ def by_patient(predictions: Predictions, classes: tuple[str, ...] | None = None)
     probabilities[:, mildest_first[0]] = -highest(-means[:, mildest_first[0]], owner)
     if len(images.classes) == 3:
         probabilities[:, mildest_first[1]] = (1 - probabilities.sum(axis=1)).clip(0, 1)
-    truth = mildest_first[highest(severity[images.truth], patient)]
+    truth = mildest_first[highest(severity[every.truth], patient_of)]
     return Sample(
         images.classes,
         probabilities,
         truth,
-        mildest_first[highest(calls, owner)],
+        np.where(diagnosed, mildest_first[highest(calls, owner)], wrong_calls(truth, images.classes)),
         highest(images.units, patient),
     )
 

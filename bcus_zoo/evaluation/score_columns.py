@@ -9,6 +9,7 @@ from bcus_zoo.cohorts.layouts.columns import find_columns, its_columns
 from bcus_zoo.cohorts.layouts.reading import Reading
 from bcus_zoo.cohorts.options import ReadOptions
 from bcus_zoo.errors import InputError
+from bcus_zoo.evaluation.flags import is_flag
 from bcus_zoo.evaluation.prediction_table import OWN_COLUMNS, SOURCE_PREFIX
 from bcus_zoo.io.tables import Table
 
@@ -53,6 +54,10 @@ def score_columns(table: Table, named: Mapping[str, str], labels: Mapping[str, s
         # Only beside our names for the probabilities do words like `group` and `seen` mean what we mean.
         for role in OWN_COLUMNS:
             look_for(role, _squeezed(role))
+        # Other tables have a `flag` column of their own.
+        cells = (row.get(roles.get("flag", ""), "") for row in table.rows.values())
+        if not all(map(is_flag, filter(None, cells))):
+            del roles["flag"]
     else:
         look_for("score", _NAMES["score"])
 

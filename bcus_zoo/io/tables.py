@@ -5,10 +5,11 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from bcus_zoo.errors import InputError
 from bcus_zoo.io.files import atomic_write, cannot_open, not_text, read_text
@@ -60,10 +61,27 @@ def read_table(path: Path, *, is_column: Callable[[str], bool] = bool, encoding:
 
 def write_csv(path: str | Path, frame: "pd.DataFrame") -> None:
     """Write atomically, with an apostrophe before any text that a spreadsheet would run as a formula."""
+    with atomic_write(path) as temporary, _opened_for_csv(temporary) as file:
+        _write_rows(file, frame, header=True)
+
+
+@contextmanager
+def csv_appender(path: Path, columns: list[str]) -> Iterator[Callable[["pd.DataFrame"], None]]:
+    """Start the file anew, and yield a function that adds rows to it at once, as `write_csv` writes them."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _opened_for_csv(path) as file:
+        yield lambda frame: _write_rows(file, frame.reindex(columns=columns), header=not file.tell())
+
+
+def _opened_for_csv(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def _write_rows(file: TextIO, frame: "pd.DataFrame", header: bool) -> None:
     safe = _edit_text(frame, lambda text: _FORMULA_START.sub("'", text))
-    with atomic_write(path) as temporary:
-        # With this line ending, a lone carriage return in a cell is quoted too.
-        safe.to_csv(temporary, index=False, lineterminator="\r\n", errors="backslashreplace")
+    # With this line ending, a lone carriage return in a cell is quoted too.
+    file.write(safe.to_csv(index=False, header=header, lineterminator="\r\n"))
+    file.flush()
 
 
 def read_written_csv(path: str | Path) -> "pd.DataFrame":

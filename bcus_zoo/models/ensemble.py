@@ -1,5 +1,6 @@
 """Several models as one."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,15 +11,16 @@ from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.errors import InputError
 from bcus_zoo.models.inputs import Images
+from bcus_zoo.models.raw_output import RawOutput, mean_maps
 from bcus_zoo.models.saving import Arrays
-from bcus_zoo.models.zoo_model import RawOutput, ZooModel, rebuild, without_prefix
+from bcus_zoo.models.zoo_model import ZooModel, rebuild, without_prefix
 
 
 class Ensemble(ZooModel):
     """The mean of several models' calibrated probabilities, such as those of a cross-validation's folds.
 
-    Until it is calibrated itself, its threshold is the mean of its members'. Boxes and outlines are the
-    first member's.
+    Until it is calibrated itself, its threshold is the mean of its members'. An outline is drawn from the
+    mean of their maps; boxes, and an SVM's region, are the first member's.
     """
 
     name = "ensemble"
@@ -48,16 +50,24 @@ class Ensemble(ZooModel):
     def influences(self) -> Sequence[ZooModel]:
         return self.members
 
+    def companions(self) -> set[str]:
+        return {name for member in self.members for name in member.companions()}
+
+    def streamlined(self, example: Cohort) -> ZooModel:
+        twin = copy.copy(self)
+        twin.members = [member.streamlined(example) for member in self.members]
+        return twin
+
     def raw_output(self, cohort: Cohort, batch_size: int) -> RawOutput:
         outputs = [member.raw_output(cohort, batch_size) for member in self.members]
         each = [m.calibrated(output.probabilities) for m, output in zip(self.members, outputs, strict=True)]
-        return RawOutput(np.mean(each, axis=0), outputs[0].hashes, outputs[0].details)
+        return RawOutput(np.mean(each, axis=0), outputs[0].details, mean_maps(outputs))
 
     def grad_cam(
         self, image: Images, *, target: str | None = None, branch: str = "image", **others: Any
     ) -> Any:
         """The mean of the members' maps for one class; by default the ensemble's diagnosis."""
-        target = target or str(self.predict(image, **others).predicted[0])
+        target = target or str(self.predict(image, guard=False, **others).predicted[0])
         maps = [member.grad_cam(image, target=target, branch=branch, **others) for member in self.members]
         total: NDArray[np.float32] = np.sum(maps, axis=0)
         return total / total.max() if total.max() > 0 else total

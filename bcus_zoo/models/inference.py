@@ -1,8 +1,9 @@
 """Running a network over a cohort, with no Trainer and in bounded memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -14,17 +15,19 @@ from torch import Tensor, nn
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.cohorts.loading import map_cases
-from bcus_zoo.cohorts.seen import image_hash
 from bcus_zoo.datamodules.batch import as_item, collate
 from bcus_zoo.datamodules.placement import Placement
 from bcus_zoo.datamodules.samples import load_for, make_sample
-from bcus_zoo.errors import InputError
-from bcus_zoo.io.geometry import Box, Mask
-from bcus_zoo.io.regions import dice_of, outlines_of
-from bcus_zoo.models.zoo_model import RawOutput
+from bcus_zoo.datamodules.spec import InputSpec
+from bcus_zoo.io.geometry import Box
+from bcus_zoo.models.folding import folded
+from bcus_zoo.models.raw_output import LesionMap, RawOutput
 
 if TYPE_CHECKING:
     from bcus_zoo.models.base import UltrasoundModule
+
+CPU_BATCH = 4
+"""More images at a time than this, or than threads, only push the feature maps out of the cache."""
 
 
 @dataclass
@@ -48,9 +51,7 @@ class Scores:
 class _Prepared:
     item: dict[str, Any]
     placement: Placement
-    hash: NDArray[np.uint8]
     true_boxes: tuple[Box, ...] | None
-    true_mask: Mask | None
 
 
 @contextmanager
@@ -67,41 +68,41 @@ def evaluating(*modules: nn.Module) -> Iterator[None]:
 
 
 def score_cohort(model: "UltrasoundModule", cohort: Cohort, batch_size: int) -> RawOutput:
-    if batch_size < 1:
-        raise InputError(f"The batch size is {batch_size}. Make it 1 or more.")
     spec = model.prediction_spec
-
-    def prepare(case: Case) -> _Prepared:
-        loaded = load_for(case, spec)
-        sample, (left, top) = make_sample(loaded, spec), loaded.area[:2]
-        truth = None
-        if loaded.boxes is not None:
-            truth = tuple(
-                Box(box.left + left, box.top + top, box.right + left, box.bottom + top, box.label)
-                for box in loaded.boxes
-            )
-        item = as_item(sample, spec, model.classes)
-        return _Prepared(item, sample.placement, image_hash(loaded.pixels), truth, loaded.mask)
-
-    probabilities, hashes, boxes, true_boxes, outlines, dice = [], [], [], [], [], []
-    stream = map_cases(prepare, cohort, "Predicting")
+    if model.device.type == "cpu":
+        batch_size = min(batch_size, max(CPU_BATCH, torch.get_num_threads()))
+    probabilities, boxes, true_boxes, maps = [], [], [], []
+    stream = map_cases(partial(_prepared, spec, model.classes), cohort)
     with evaluating(model), torch.no_grad():
         while chunk := list(islice(stream, batch_size)):
             scores = model.score(model.placed(collate([prepared.item for prepared in chunk])))
             probabilities.append(scores.logits.cpu().double().softmax(1).numpy())
-            hashes += [prepared.hash for prepared in chunk]
             for prepared, found in zip(chunk, scores.boxes or (), strict=scores.boxes is not None):
                 boxes.append(_in_original(found.float().cpu().numpy(), prepared.placement))
                 true_boxes.append(prepared.true_boxes)
             for prepared, mask in zip(chunk, () if scores.masks is None else scores.masks, strict=False):
-                area = prepared.placement.area
-                region = prepared.placement.map_to_original(mask[0].float().cpu().numpy())[area.slices] > 0.5
-                outlines.append(outlines_of(region, area))
-                dice.append(dice_of(region, prepared.true_mask))
-    details: dict[str, Any] = {"boxes": boxes, "true_boxes": true_boxes} if boxes else {}
-    if outlines:
-        details |= {"outlines": outlines, "dice": None if np.isnan(dice).all() else dice}
-    return RawOutput(np.concatenate(probabilities), np.stack(hashes), details)
+                maps.append(LesionMap(mask[0].float().cpu().numpy(), prepared.placement))
+    details = {"boxes": boxes, "true_boxes": true_boxes} if boxes else {}
+    return RawOutput(np.concatenate(probabilities), details, maps)
+
+
+def streamlined(model: Any, example: Cohort) -> Any:
+    """On a CPU, a copy of the network with its batch norms folded away."""
+    if model.device.type != "cpu" or model.dtype != torch.float32:
+        return model
+    batch = model.placed(collate([_prepared(model.prediction_spec, model.classes, example[0]).item]))
+    with evaluating(model):
+        return folded(model, lambda network: network.score(batch).logits)
+
+
+def _prepared(spec: InputSpec, classes: Sequence[str], case: Case) -> _Prepared:
+    loaded = load_for(case, spec)
+    sample, (left, top) = make_sample(loaded, spec), loaded.area[:2]
+    truth = loaded.boxes and tuple(
+        Box(box.left + left, box.top + top, box.right + left, box.bottom + top, box.label)
+        for box in loaded.boxes
+    )
+    return _Prepared(as_item(sample, spec, classes), sample.placement, truth)
 
 
 def _in_original(found: NDArray[np.float32], placement: Placement) -> NDArray[np.float32]:

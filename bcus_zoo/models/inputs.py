@@ -12,6 +12,7 @@ from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.cohorts.read import read_cohort
 from bcus_zoo.errors import InputError
+from bcus_zoo.evaluation.unread import UNREAD
 from bcus_zoo.io.geometry import Box
 
 Images = Any
@@ -24,6 +25,7 @@ def as_cohort(
     elastograms: Any = None,
     seeds: Any = None,
     reading: Mapping[str, Any] | None = None,
+    strict: bool = True,
 ) -> Cohort:
     """The images as cases, each with its entry of `masks`, `elastograms` and `seeds`."""
     refuse_containers(images)
@@ -33,12 +35,14 @@ def as_cohort(
             f"An array of shape {tuple(images.shape)} may be one colour image or three grey ones. "
             "Give one image as H×W×3, and several as a list."
         )
-    cohort = (
-        images if isinstance(images, Cohort) else _read([images] if single else list(images), reading or {})
-    )
+    paired = not (masks is None and elastograms is None and seeds is None)
+    cohort = images
+    if not isinstance(images, Cohort):
+        # An image that drops out would shift the pairs.
+        cohort = _read([images] if single else list(images), reading or {}, strict or paired)
     if not len(cohort):
         raise InputError("There are no images to predict. Give at least one path or array.")
-    if masks is None and elastograms is None and seeds is None:
+    if not paired:
         return cohort
     cases = list(cohort)
     for name, given, fields in (
@@ -62,6 +66,12 @@ def as_cohort(
             for case, entry in zip(cases, entries, strict=True)
         ]
     return Cohort(cases, cohort.problems, cohort.groups)
+
+
+def read_for_prediction(paths: Sequence[Any], reading: Mapping[str, Any], strict: bool = True) -> Cohort:
+    """Faulty annotations stop nothing: a model that needs them says so. Unless `strict`, nor do images."""
+    tolerated = ("ambiguous mask", "unusable annotation", *(() if strict else UNREAD))
+    return read_cohort(*paths, labelled=False, tolerated=tolerated, **reading)
 
 
 def refuse_containers(data: Any) -> None:
@@ -94,13 +104,13 @@ def _seed_fields(seed: Any) -> dict[str, Any]:
     return {"masks": (seed,), "boxes": None, "click": None}
 
 
-def _read(items: list[Any], reading: Mapping[str, Any]) -> Cohort:
+def _read(items: list[Any], reading: Mapping[str, Any], strict: bool) -> Cohort:
     if items and all(isinstance(item, str | os.PathLike) for item in items):
-        return read_cohort(*items, labelled=False, **reading)
+        return read_for_prediction(items, reading, strict)
     cases: list[Case] = []
     for item in items:
         if isinstance(item, str | os.PathLike):
-            cases.extend(read_cohort(os.fspath(item), labelled=False, **reading))
+            cases.extend(read_for_prediction([os.fspath(item)], reading))
         else:
             cases.append(item if isinstance(item, Case) else Case(np.asarray(item)))
     return Cohort(cases)

@@ -2,8 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from operator import or_
 from pathlib import Path
@@ -20,33 +19,23 @@ from bcus_zoo.cohorts.groups import with_groups
 from bcus_zoo.cohorts.read import read_cohort
 from bcus_zoo.cohorts.seen import SeenImages
 from bcus_zoo.cohorts.splits import Split
-from bcus_zoo.cohorts.survey import survey
+from bcus_zoo.cohorts.survey import check_cohort, survey
 from bcus_zoo.errors import InputError, listing
 from bcus_zoo.evaluation.calibration import Calibration, fit_calibration
 from bcus_zoo.evaluation.predictions import Predictions
+from bcus_zoo.evaluation.unread import with_unread
+from bcus_zoo.io.guard.flags import NOT_A_SCAN, PICTURE_FLAGS
 from bcus_zoo.models.arguments import for_restoring, named_arguments, plain, restoring
 from bcus_zoo.models.card import model_card
 from bcus_zoo.models.inputs import Images, as_cohort, refuse_containers
+from bcus_zoo.models.predicting import Part, predict_in_parts, raw_probabilities
+from bcus_zoo.models.raw_output import RawOutput
 from bcus_zoo.models.registry import model_class, register
 from bcus_zoo.models.saving import Arrays, in_half_precision, read_model, write_model
 from bcus_zoo.models.shipped import locate
+from bcus_zoo.models.waivers import usual_flags, without_flagged
 
 WEIGHTS_PREFIX = "weights."
-
-
-@dataclass
-class RawOutput:
-    """A model's answer for a cohort, before calibration.
-
-    Attributes:
-        probabilities: N×classes.
-        hashes: `image_hash` of each image's scan area, to recognise those that the model has seen.
-        details: Further arguments of `Predictions`, such as `boxes`, `dice` or `given`.
-    """
-
-    probabilities: NDArray[np.floating[Any]]
-    hashes: NDArray[np.uint8]
-    details: dict[str, Any] = field(default_factory=dict)
 
 
 class ZooModel:
@@ -92,6 +81,7 @@ class ZooModel:
             self._call["classes"] = self.classes  # a set or a dict's keys has no order to save
         self.calibration: Calibration | None = None
         self._trained_on = self._seen = SeenImages()
+        self._waived: frozenset[str] = frozenset()
 
     @property
     def trained_on(self) -> SeenImages:
@@ -102,6 +92,11 @@ class ZooModel:
     def seen(self) -> SeenImages:
         """Those, and the images that chose an epoch or a calibration."""
         return reduce(or_, (model.seen for model in self.influences()), self._seen)
+
+    @property
+    def waived_flags(self) -> frozenset[str]:
+        """The flags that it does not raise, because many of those images had them."""
+        return self._waived.union(*(model.waived_flags for model in self.influences()))
 
     # Hooks
 
@@ -131,6 +126,22 @@ class ZooModel:
         """Other models that shape this one, so that the images they saw count as seen."""
         return ()
 
+    def companions(self) -> set[str]:
+        """Which of a case's `masks` and `elastogram` it reads in predicting, if the case has them."""
+        spec = getattr(self, "prediction_spec", None)
+        if spec is None:
+            return {"masks"}
+        wanted = {"masks": spec.mask or spec.boxes, "elastogram": spec.elastogram}
+        return {name for name in wanted if wanted[name]}
+
+    def streamlined(self, example: Cohort) -> "ZooModel":
+        """A stand-in that gives the same `raw_output` sooner, for one call with many images."""
+        if not hasattr(self, "prediction_spec"):
+            return self
+        from bcus_zoo.models.inference import streamlined
+
+        return streamlined(self, example)
+
     # Predicting
 
     def predict(
@@ -141,6 +152,8 @@ class ZooModel:
         elastograms: Any = None,
         seeds: Any = None,
         batch_size: int = 32,
+        guard: bool = True,
+        strict: bool = True,
     ) -> Predictions:
         """Calibrated probabilities, a row an image, and a row for each frame of a cine loop.
 
@@ -149,13 +162,24 @@ class ZooModel:
             masks: A mask for each image, for models that need one.
             elastograms: Likewise, an elastogram.
             seeds: Likewise, a click (x, y), a box (left, top, right, bottom) or a mask.
-            batch_size: Images at a time. The result does not depend on it.
+            batch_size: The most images at a time. The result does not depend on it.
+            guard: Flag pictures that are blank or no ultrasound scan, and give them no diagnosis.
+            strict: Raise `InputError` for a damaged image. Without, it is flagged in its row.
         """
-        cohort = as_cohort(images, masks, elastograms, seeds, self.reading_options)
+        cohort = as_cohort(images, masks, elastograms, seeds, self.reading_options, strict)
+        parts = self.predict_in_parts(cohort, batch_size=batch_size, guard=guard, strict=strict)
+        rows = (part.predictions for part in parts)
+        return Predictions.concatenate(rows if strict else with_unread(cohort, rows))
+
+    def predict_in_parts(
+        self, cohort: Cohort, *, batch_size: int = 32, guard: bool = True, strict: bool = True
+    ) -> Iterator[Part]:
+        """As `predict`, but the rows come as they are ready, with their decoded cases."""
         self._require([(case, self.lacks(case)) for case in cohort])
-        raw = self.raw_output(cohort, batch_size)
-        details = {"seen": self.seen.contains(raw.hashes), "threshold": self.threshold, **raw.details}
-        return Predictions.for_cohort(cohort, self.calibrated(raw.probabilities), self.classes, **details)
+        raised = set(PICTURE_FLAGS) - self.waived_flags if guard else set()
+        if not len(seen := self.seen):
+            raised -= {NOT_A_SCAN}  # nothing says that it was trained on scans
+        return predict_in_parts(self, cohort, batch_size, raised, seen, strict)
 
     @property
     def threshold(self) -> float | None:
@@ -188,8 +212,9 @@ class ZooModel:
             warnings.warn(
                 f"Calibration leaves out {left_out} images that the model trained on.", stacklevel=2
             )
-        raw = self.raw_output(cases, batch_size=32)
-        found = Predictions.for_cohort(cases, raw.probabilities, self.classes)
+        check_cohort(cases, annotations=False)
+        scans = without_flagged(cases, self.waived_flags | usual_flags(cases))
+        found = Predictions.for_cohort(scans, raw_probabilities(self, scans), self.classes)
         self.calibration = fit_calibration(found, target_sensitivity=target_sensitivity)
         self.remember(cases, trained=False)
         return self
@@ -235,6 +260,7 @@ class ZooModel:
         """Record images that shaped the model. A `Trainer` on our datasets does this by itself."""
         images = SeenImages.of(cohort)
         self._seen |= images
+        self._waived |= usual_flags(cohort)
         if trained:
             self._trained_on |= images
 
@@ -281,6 +307,7 @@ class ZooModel:
             "classes": list(self.classes),
             "arguments": self.arguments(strict),
             "calibration": None if self.calibration is None else plain(self.calibration.to_dict()),
+            "waived_flags": sorted(self.waived_flags),
         }
 
     def hashes(self) -> Arrays:
@@ -300,6 +327,7 @@ class ZooModel:
             self.pretrained: Any = config["arguments"]["pretrained"]
         stored = config["calibration"]
         self.calibration = None if stored is None else Calibration.from_dict(stored)
+        self._waived |= set(config.get("waived_flags", ()))
         self._seen |= SeenImages.from_array(hashes["seen"])
         self._trained_on |= SeenImages.from_array(hashes["trained_on"])
 

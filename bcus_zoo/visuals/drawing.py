@@ -1,7 +1,6 @@
 """A model's findings, drawn on the original picture."""
 
 import numpy as np
-from matplotlib import colormaps
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw, ImageFont
 
@@ -31,7 +30,9 @@ def draw_findings(
         pen.rectangle(_pixel_corners(*box[:4]), outline=TRUTH, width=max(1, width // 2))
     for outline in predictions.outlines[row] if predictions.outlines else ():
         points = [(x, y) for x, y in np.asarray(outline, dtype=float).tolist()]
-        pen.line(points + points[:1], fill=OUTLINE, width=width, joint="curve")
+        pen.line(
+            points + points[:1], fill=OUTLINE, width=max(width, 1 + (min(picture.size) > 200)), joint="curve"
+        )
     if predictions.boxes is not None:
         boxes = lesion_boxes(predictions.boxes[row], predictions.classes)
         shown = boxes[:, 4] >= FAINTEST_BOX
@@ -46,12 +47,16 @@ def draw_findings(
 def add_diagnosis(picture: Image.Image, predictions: Predictions, row: int) -> None:
     """Writes the call and its probability in the bottom left corner."""
     text = f"{predictions.predicted[row]}, p({predictions.positive}) {predictions.scores[row]:.2f}"
-    if predictions.given != IMAGE_ALONE:
+    if predictions.flagged[row]:
+        text = f"no diagnosis:\n{predictions.flags[row]}"
+    elif predictions.given != IMAGE_ALONE:
         text += f"\ninput: {predictions.given}"
     _write(picture, text, 0, picture.height, "black", "white")
 
 
 def _with_heat(rgb: Pixels, heat: NDArray[np.floating]) -> Pixels:
+    from matplotlib import colormaps
+
     if heat.shape != rgb.shape[:2]:
         raise ValueError(f"A heat map of {heat.shape} does not fit a picture of {rgb.shape[:2]}.")
     heat = np.nan_to_num(heat).clip(0, 1).astype(np.float32)

@@ -11,6 +11,7 @@ from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.cohorts.layouts import breast, bus_uclm, busbra, busi
 from bcus_zoo.cohorts.survey import survey
 from bcus_zoo.evaluation.evaluation import Evaluation
+from bcus_zoo.evaluation.flags import count_flags
 from bcus_zoo.visuals.overlays import Heatmap, cases_of, draw_case
 
 PUBLIC = (phantom.DATASET, busbra.NAME, busi.NAME, breast.NAME, bus_uclm.NAME)
@@ -52,7 +53,6 @@ def worst_mistakes(
             picture.thumbnail(LARGEST)
             picture.save(buffer := BytesIO(), format="JPEG", quality=88)
             jpeg = buffer.getvalue()
-        mistakes.append(
-            Mistake(row, sample.classes[sample.truth[row]], one.predicted[0], float(one.scores[0]), jpeg)
-        )
+        call = one.predicted[0] or f"nothing ({next(iter(count_flags(one.flags)))})"
+        mistakes.append(Mistake(row, sample.classes[sample.truth[row]], call, float(one.scores[0]), jpeg))
     return mistakes

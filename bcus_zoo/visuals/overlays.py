@@ -33,25 +33,31 @@ def write_overlays(
     The only files it ever replaces are earlier overlays that are not among the inputs.
     """
     cases = cases_of(cohort, predictions)
-    paths = [Path(folder) / name for name in overlay_names([case.name for case in cases])]
-    _check_free(Path(folder), paths, cohort)
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    signed = PngInfo()
-    signed.add_text("Software", SIGNATURE)
+    paths = overlay_paths(Path(folder), cases, cohort)
     for row, (case, path) in enumerate(zip(cases, paths, strict=True)):
-        one = predictions.select([row])
-        picture = draw_case(case, one, heatmap)
-        add_diagnosis(picture, one, 0)
-        with atomic_write(path) as temporary:
-            picture.save(temporary, format="PNG", pnginfo=signed, compress_level=1)
+        write_overlay(path, case, predictions.select([row]), heatmap)
     return paths
+
+
+def overlay_paths(folder: Path, cases: Sequence[Case], cohort: Cohort) -> list[Path]:
+    """A file for each case. None holds anything but an earlier overlay, or is one of the cohort's."""
+    paths = [folder / name for name in overlay_names([case.name for case in cases])]
+    _check_free(folder, paths, cohort)
+    return paths
+
+
+def write_overlay(path: Path, case: Case, prediction: Predictions, heatmap: Heatmap | None = None) -> None:
+    picture, signed = draw_case(case, prediction, heatmap), PngInfo()
+    add_diagnosis(picture, prediction, 0)
+    signed.add_text("Software", SIGNATURE)
+    with atomic_write(path) as temporary:
+        picture.save(temporary, format="PNG", pnginfo=signed, compress_level=1)
 
 
 def draw_case(case: Case, prediction: Predictions, heatmap: Heatmap | None = None) -> Image.Image:
     """The case's whole picture with the findings of a one-row `prediction`."""
-    return draw_findings(
-        read_image(case.image, case.frame), prediction, 0, heatmap(case) if heatmap else None
-    )
+    heat = heatmap(case) if heatmap and not prediction.flagged[0] else None
+    return draw_findings(read_image(case.image, case.frame), prediction, 0, heat)
 
 
 def cases_of(cohort: Cohort, predictions: Predictions) -> list[Case]:

@@ -6,7 +6,6 @@ import numpy as np
 from PIL import Image
 
 import bcus_zoo as bz
-from bcus_zoo.cohorts.seen import image_hash
 from bcus_zoo.models.zoo_model import RawOutput, ZooModel
 
 
@@ -20,9 +19,7 @@ class NearestNeighbour(ZooModel):
     def raw_output(self, cohort, batch_size):
         distances = np.abs(thumbnails(cohort)[:, None] - self.memory["pictures"]).sum(2)
         score = 0.1 + 0.8 * self.memory["labels"][distances.argmin(1)]
-        return RawOutput(
-            np.stack([1 - score, score], 1), np.stack([image_hash(case.image) for case in cohort])
-        )
+        return RawOutput(np.stack([1 - score, score], 1))
 
     def weights(self):
         return self.memory

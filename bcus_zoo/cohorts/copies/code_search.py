@@ -1,11 +1,10 @@
 """Finds landmark codes that nearly agree, without comparing every one with every other."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
-from bcus_zoo.cohorts.copies.landmarks import CODE_BYTES
-
-BITS = CODE_BYTES * 8
 # Only codes that agree on all the bits of one of these rows are compared. The bits are far enough from the
 # blob's centre to vary between blobs, and far enough from each other to be nearly independent.
 KEYS = np.array(
@@ -33,32 +32,31 @@ def similar_codes(
     if not all(shape):
         return np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0, np.intp)
     matches = np.zeros(0, np.intp)
+    # Each code as two words. Counting the bits that differ needs no unpacking, which matters for one image.
+    asking, offering = (np.ascontiguousarray(codes).view(np.uint64).T for codes in (queries, known))
     for key in KEYS:
         found = [matches]
         for asked, offered in zip(_buckets(queries, key), _buckets(known, key), strict=True):
-            offered_signs = _signs(known[offered]).T
             step = max(1, BLOCK // max(1, len(offered)))
             for start in range(0, len(asked), step):
                 block = asked[start : start + step]
-                agreement = (_signs(queries[block]) @ offered_signs).ravel()
-                close = np.flatnonzero(agreement >= BITS - 2 * tolerance)
-                rows, columns = np.divmod(close, max(1, len(offered)))
-                distances = (BITS - agreement[close].astype(np.intp)) // 2
-                found.append(
-                    _best((block[rows] * shape[1] + distances) * shape[2] + offered[columns], shape, most)
-                )
+                apart = np.bitwise_count(asking[0, block, None] ^ offering[0, offered])
+                apart += np.bitwise_count(asking[1, block, None] ^ offering[1, offered])
+                if len(close := np.flatnonzero(apart <= tolerance)):
+                    rows, columns = np.divmod(close, len(offered))
+                    numbers = (block[rows] * shape[1] + apart.ravel()[close]) * shape[2] + offered[columns]
+                    found.append(_best(numbers, shape, most))
         matches = _best(np.concatenate(found), shape, most)
     query, distance, position = np.unravel_index(matches, shape)
     return query, position, distance
 
 
 def _buckets(codes: NDArray[np.uint8], key: NDArray[np.intp]) -> list[NDArray[np.intp]]:
-    values = np.packbits(codes[:, key // 8] & (128 >> key % 8) > 0, axis=1)[:, 0]
-    return np.split(np.argsort(values, kind="stable"), np.cumsum(np.bincount(values, minlength=256))[:-1])
-
-
-def _signs(codes: NDArray[np.uint8]) -> NDArray[np.float32]:
-    return np.unpackbits(codes, axis=1).astype(np.float32) * 2 - 1
+    values = np.zeros(len(codes), np.uint8)
+    for bit in key.tolist():
+        values = values + values + (codes[:, bit // 8] & (128 >> bit % 8) > 0)
+    order, ends = np.argsort(values, kind="stable"), np.bincount(values, minlength=256).cumsum().tolist()
+    return [order[start:end] for start, end in pairwise([0, *ends])]
 
 
 def _best(matches: NDArray[np.intp], shape: tuple[int, int, int], most: int) -> NDArray[np.intp]:

@@ -1,7 +1,7 @@
 """One call of `read_cohort`: its options, and what has gone wrong so far."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,7 +24,8 @@ class Reading:
         unlisted: Images beside a table that does not list them, with their names. Another table may.
     """
 
-    def __init__(self, options: ReadOptions, labelled: bool) -> None:
+    def __init__(self, options: ReadOptions, labelled: bool, tolerated: Collection[str] = ()) -> None:
+        self._tolerated = tolerated
         self.options = options
         self.labelled = labelled
         self.problems: list[Problem] = []
@@ -42,11 +43,14 @@ class Reading:
         return self._labels.get(_spelt(text))
 
     def note(self, image: str, reason: str, message: str, *, excluded: bool = False) -> None:
-        self.problems.append(Problem(image, reason, _printable(message), excluded))
+        self.problems.append(Problem(image, reason, printable(message), excluded))
 
-    def fault(self, image: str, reason: str, message: str, *, excluded: bool = True) -> None:
-        self.note(image, reason, message, excluded=excluded)
-        self.faults.append(message)
+    def fault(
+        self, image: str, reason: str, message: str, *, excluded: bool = True, position: int | None = None
+    ) -> None:
+        self.problems.append(Problem(image, reason, printable(message), excluded, position))
+        if reason not in self._tolerated:
+            self.faults.append(message)
 
     def skipped(self, image: str) -> None:
         self.note(image, "skipped on request", f"{image} is left out, as --label asks.", excluded=True)
@@ -65,7 +69,7 @@ class Reading:
             self.fault(image, reason, str(error), excluded=excluded)
 
     def raise_faults(self) -> None:
-        faults = list(dict.fromkeys(map(_printable, self.faults)))
+        faults = list(dict.fromkeys(map(printable, self.faults)))
         if len(faults) > 1:
             raise InputError(
                 f"The data has {len(faults)} faults; `bcus inspect` lists all:\n{listing(faults)}"
@@ -88,7 +92,7 @@ def how_to_map(text: str) -> str:
     )
 
 
-def _printable(message: str) -> str:
+def printable(message: str) -> str:
     """Messages quote users' text, whose control codes must show, and not steer the terminal."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda code: repr(code[0])[1:-1], message)
 

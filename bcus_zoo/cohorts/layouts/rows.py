@@ -71,7 +71,7 @@ class RowReader:
             self.reading.unlabelled(name, f"{self.table.path}, row {first}: {cause}")
             return None
 
-        masks = self._files(given["mask"], "mask", label) if "mask" in given else None
+        masks = self._masks(name, number, given["mask"], label) if "mask" in given else None
         elastogram = (
             self._finder.find(given["elastogram"], "elastogram", label) if "elastogram" in given else None
         )
@@ -107,6 +107,16 @@ class RowReader:
             dataset="phantom" if simulated else None,
             has_image="image" in given,
         )
+
+    def _masks(self, name: str, number: int, text: str, label: str | None) -> tuple[Path, ...] | None:
+        try:
+            return self._files(text, "mask", label)
+        except InputError as error:
+            if self.reading.labelled:
+                raise
+            # Most models predict without it, and the others say that it is lacking.
+            self.reading.note(name, "mask not found", f"{self.table.path}, row {number}: {error}")
+            return None
 
     def _files(self, text: str, role: Role, label: str | None) -> tuple[Path, ...]:
         # After an extension only, since names hold commas and ampersands too.

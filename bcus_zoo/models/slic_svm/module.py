@@ -12,16 +12,17 @@ from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.cohorts.groups import with_groups
 from bcus_zoo.cohorts.loading import map_cases
+from bcus_zoo.cohorts.opening import origin
 from bcus_zoo.cohorts.splits import Split
-from bcus_zoo.cohorts.survey import survey
 from bcus_zoo.errors import InputError
+from bcus_zoo.models.raw_output import RawOutput
 from bcus_zoo.models.saving import Arrays
 from bcus_zoo.models.slic_svm.classifier import SLICSVMClassifier
 from bcus_zoo.models.slic_svm.extractor import SLICFeatureExtractor
 from bcus_zoo.models.slic_svm.finding import all_found, attempt
 from bcus_zoo.models.slic_svm.seeds import SEEDS, seed_kind
 from bcus_zoo.models.slic_svm.storage import fitted_arrays, restore
-from bcus_zoo.models.zoo_model import RawOutput, ZooModel
+from bcus_zoo.models.zoo_model import ZooModel
 
 LESION_CLASSES = ("benign", "malignant")
 
@@ -31,7 +32,6 @@ class _Measured(NamedTuple):
     given: str
     dice: float
     outlines: list[NDArray[np.float64]]
-    hash: NDArray[np.uint8]
 
 
 # The extractor learns nothing, so all folds of a cross-validation can share one measurement of a case.
@@ -77,18 +77,17 @@ class SLICSVM(ZooModel):
         """Fits the SVM to the training part. `calibrate(split)` then sets the operating point."""
         self.check_training_data(split.train)
         train = with_groups(self.usable_part(split.train))
-        features = [row.features for row in self._measure(train)]
+        features = [row.features for row in self._measure(train, "Measuring lesions")]
         self.classifier.fit(features, [self.classes.index(str(case.label)) for case in train], train.groups)
         self.calibration = None
         self.remember(train)
 
     def raw_output(self, cohort: Cohort, batch_size: int) -> RawOutput:
         self._require_fitted()
-        rows = self._measure(cohort)
+        rows = self._measure(cohort, None)
         dice = np.array([row.dice for row in rows])
         return RawOutput(
             self.classifier.predict_proba([row.features for row in rows]),
-            np.stack([row.hash for row in rows]),
             {
                 "given": " or ".join(sorted({row.given for row in rows})),
                 "outlines": [row.outlines for row in rows],
@@ -116,16 +115,16 @@ class SLICSVM(ZooModel):
         if not hasattr(self.classifier, "platt_"):
             raise InputError(f"This {self.name} is not trained. Call fit_split(split_cohort(cohort)) first.")
 
-    def _measure(self, cohort: Cohort) -> list[_Measured]:
-        return all_found(map_cases(partial(attempt, self._measure_case), cohort, "Measuring lesions"))
+    def _measure(self, cohort: Cohort, description: str | None) -> list[_Measured]:
+        return all_found(map_cases(partial(attempt, self._measure_case), cohort, description))
 
     def _measure_case(self, case: Case) -> _Measured:
-        known = _measured.setdefault(case, {})
+        known = _measured.setdefault(origin(case), {})
         key = f"{type(self.extractor)} {self.extractor.get_params()}"
         if key not in known:
             finding = self.extractor.find(case)
             features = list(self.extractor.measure(finding).values())
-            known[key] = _Measured(features, finding.given, finding.dice, finding.outlines, survey(case).hash)
+            known[key] = _Measured(features, finding.given, finding.dice, finding.outlines)
         return known[key]
 
 

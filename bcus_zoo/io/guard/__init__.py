@@ -1,0 +1,1 @@
+"""Tells ultrasound scans from other pictures, by their pixels alone."""

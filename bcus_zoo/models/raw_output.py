@@ -1,0 +1,59 @@
+"""A model's answer before calibration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bcus_zoo.cohorts.case import Case
+from bcus_zoo.cohorts.cohort import Cohort
+from bcus_zoo.cohorts.loading import load_case, map_cases
+from bcus_zoo.datamodules.placement import Placement
+from bcus_zoo.io.regions import dice_of, outlines_of
+
+
+class LesionMap(NamedTuple):
+    """The probability of a lesion over a network's input, and where the scan lies in that."""
+
+    values: NDArray[np.float32]
+    placement: Placement
+
+
+@dataclass
+class RawOutput:
+    """A model's answer for a cohort.
+
+    Attributes:
+        probabilities: N×classes.
+        details: Further arguments of `Predictions`, such as `boxes`, `dice` or `given`.
+        maps: For each image, if the model outlines lesions by a map.
+    """
+
+    probabilities: NDArray[np.floating[Any]]
+    details: dict[str, Any] = field(default_factory=dict)
+    maps: list[LesionMap] = field(default_factory=list)
+
+    def findings(self, cohort: Cohort) -> dict[str, Any]:
+        """The `details`, with the outlines and Dice scores of the maps."""
+        if not self.maps:
+            return self.details
+        outlines, dice = zip(*map_cases(_outlined, zip(cohort, self.maps, strict=True)), strict=True)
+        return self.details | {"outlines": outlines, "dice": None if np.isnan(dice).all() else dice}
+
+
+def mean_maps(outputs: Sequence[RawOutput]) -> list[LesionMap]:
+    """The mean over the models that make maps, and lay them out as the first of them does."""
+    return [
+        first._replace(
+            values=np.mean([m.values for m in (first, *rest) if m.placement == first.placement], 0)
+        )
+        for first, *rest in zip(*(output.maps for output in outputs if output.maps), strict=True)
+    ]
+
+
+def _outlined(pair: tuple[Case, LesionMap]) -> tuple[list[NDArray[np.float64]], float]:
+    case, (values, placement) = pair
+    region = placement.map_to_original(values)[placement.area.slices] > 0.5
+    return outlines_of(region, placement.area), dice_of(region, load_case(case).mask if case.masks else None)
