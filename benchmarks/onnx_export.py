@@ -39,7 +39,7 @@ probabilities, predicted, flagged = map(
     np.array, zip(*(run(read_image(path)) for path in paths), strict=True)
 )
 middle = time.perf_counter()
-wanted = model.predict([bz.Case(path) for path in paths])
+wanted = model.predict([bz.Case(path) for path in paths], guard=False)
 end = time.perf_counter()
 
 print(f"{len(paths)} images, {flagged.sum()} of them with has_border")

@@ -75,6 +75,11 @@ def export(
     out = Path(out)
     if out.suffix.lower() != ".onnx" or out.is_dir():
         raise InputError(f"{out}: an export is one file. Give --out a file name that ends in .onnx.")
+    if reading and check is None:
+        raise InputError(
+            "Reading options, such as --crop, apply to the images of --check and never become part of the "
+            "file. Give --check, or leave them out."
+        )
     if missing := [name for name in LIBRARIES if find_spec(name) is None]:
         raise InputError(f'Export needs {", ".join(missing)}. Run: pip install "bcus-zoo[onnx]"')
     from bcus_zoo.models.exporting.agreement import compare_with_predict
@@ -85,18 +90,16 @@ def export(
     if check is not None:
         given = as_cohort(check, reading={**subject.reading_options, **(reading or {})})
         tell_problems(given)
-    # Opened first, so that a folder which cannot be written to is known before the slow part.
+    content, session = _converted(subject)
+    simulated = compare_with_predict(session, subject, Cohort(simulated_cases()))
+    own = compare_with_predict(session, subject, given)
+    if faults := simulated.faults + own.faults:
+        raise InputError(
+            f"{out} was not written, because it would not agree with predict:\n{listing(faults, 5)}\n"
+            "Export records one run of `score`. In a subclass, keep all that predict computes there, "
+            "in torch, with no random numbers and no Python branch on the image's values."
+        )
     with atomic_write(out) as file:
-        file.touch()
-        content, session = _converted(subject)
-        simulated = compare_with_predict(session, subject, Cohort(simulated_cases()))
-        own = compare_with_predict(session, subject, given)
-        if faults := simulated.faults + own.faults:
-            raise InputError(
-                f"{out} was not written, because it would not agree with predict:\n{listing(faults, 5)}\n"
-                "Export records one run of `score`. In a subclass, keep all that predict computes there, "
-                "in torch, with no random numbers and no Python branch on the image's values."
-            )
         file.write_bytes(content)
     if own.cut:
         log.warning(

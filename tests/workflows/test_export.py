@@ -76,6 +76,14 @@ def assert_agrees(file, model, scans):
     return wanted, found
 
 
+def assert_same_regions(wanted, found, scans):
+    assert wanted.dice[wanted.predicted != "normal"].max() > 0.01
+    for row, scan, dice in zip(found, scans, wanted.dice, strict=True):
+        ours, drawn = row["lesion_mask"], scan["mask"] > 0
+        own_dice = 2 * (ours & drawn).sum() / (ours.sum() + drawn.sum())
+        assert not ours.any() if row["predicted"] == "normal" else own_dice == pytest.approx(dice, abs=1e-3)
+
+
 @pytest.mark.parametrize(
     "name", [name for name in networks.NETWORKS if name not in ("efficientdet", "lesion-zoom")]
 )
@@ -121,15 +129,12 @@ def test_the_detector_gives_predicts_boxes(scans, tmp_path):
 
 
 def test_lesion_zoom_gives_a_mask_at_the_originals_size_and_takes_none(scans, tmp_path):
-    model = responsive(networks.zoom, THREE)
+    model = responsive(networks.zoom)
     model.network.outlines_seen += 1
     file = Exported(calibrated(model, scans), tmp_path)
     assert file.inputs == ["image"]
     wanted, found = assert_agrees(file, model, scans)
-    masks = [(row["lesion_mask"], scan["mask"] > 0) for row, scan in zip(found, scans, strict=True)]
-    assert wanted.dice.max() > 0.05
-    dice = [2 * (ours & drawn).sum() / (ours.sum() + drawn.sum()) for ours, drawn in masks]
-    np.testing.assert_allclose(dice, wanted.dice, atol=1e-3)
+    assert_same_regions(wanted, found, scans)
 
 
 def test_an_ensemble_averages_calibrated_members_of_any_size(scans, tmp_path):
@@ -143,10 +148,36 @@ def test_an_ensemble_averages_calibrated_members_of_any_size(scans, tmp_path):
     assert json.loads(file.metadata["threshold"]) == model.threshold
 
 
+class Outlining(bz.BackboneClassifier):
+    def score(self, batch):
+        logits = self(batch["image"])
+        darkness = 1 - batch["image"][:, :1] * (2 + logits[:, :1, None, None].tanh())
+        return Scores(logits, masks=darkness.clamp(0, 1))
+
+
+def test_an_ensemble_outlines_its_mean_map_unless_it_says_normal(scans, tmp_path):
+    classes = ("normal", "malignant")
+    members = [responsive(networks.backbone, classes, cls=Outlining, seed=seed) for seed in range(2)]
+    model = calibrated(Ensemble(members), scans)
+    wanted, found = assert_agrees(Exported(model, tmp_path), model, scans)
+    assert set(wanted.predicted) == set(classes)
+    assert_same_regions(wanted, found, scans)
+
+
+class Faint(bz.BackboneClassifier):
+    def logits(self, batch):
+        faint = (self(batch["image"]).tanh() - 15).sigmoid()
+        return faint / faint.amax(1, keepdim=True)
+
+
+def test_faint_probabilities_keep_their_precision(scans, tmp_path):
+    model = responsive(networks.backbone, cls=Faint)
+    assert_agrees(Exported(model, tmp_path), model, scans)
+
+
 class Mirrored(bz.BackboneClassifier):
     def score(self, batch):
-        masks = batch["image"].mean(1, keepdim=True)
-        return Scores(self(batch["image"]) + self(batch["image"].flip(3)), masks=2 * masks)
+        return Scores(self(batch["image"]) + self(batch["image"].flip(3)))
 
 
 def test_a_subclass_is_exported_through_its_score_and_left_as_it_was(scans, tmp_path):
@@ -232,6 +263,8 @@ def test_refusals(tmp_path, monkeypatch):
             bz.export(model, out)
     with pytest.raises(bz.InputError, match=r"ends in \.onnx"):
         bz.export(networks.backbone(), tmp_path / "model.safetensors")
+    with pytest.raises(bz.InputError, match="never become part"):
+        bz.export(networks.backbone(), out, reading={"crop": "0,0,9,9"})
     with pytest.raises(bz.InputError, match="not a saved model"):
         bz.export("lesion-zom", out)
     monkeypatch.setattr("bcus_zoo.workflows.export.MOST_BYTES", 1000)

@@ -83,7 +83,7 @@ def _pairs(
     outputs = [value.name for value in session.get_outputs()]
     for start in range(0, len(cohort), CHUNK):
         cases = cohort.select(range(start, min(start + CHUNK, len(cohort))))
-        wanted = model.predict(cases)
+        wanted = model.predict(cases, guard=False)
         for row, case in enumerate(cases):
             loaded = load_case(case, annotations="mask" in inputs, elastogram="elastogram" in inputs)
             found = dict(zip(outputs, session.run(outputs, inputs_for(session, loaded)), strict=True))

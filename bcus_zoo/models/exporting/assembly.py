@@ -44,6 +44,9 @@ class Assembly:
         self.graph.node.append(helper.make_node(operator, inputs, [result], **attributes))
         return result
 
+    def pick(self, table: ArrayLike, index: str) -> str:
+        return self.apply("Gather", self.constant(table), index)
+
     def call(self, function: Any, *inputs: str) -> Any:
         """An ONNX Script function: the name of its result, or a list of them."""
         # Only a whole model lists the functions that this one calls.

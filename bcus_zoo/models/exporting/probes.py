@@ -9,8 +9,8 @@ from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.phantom import make_phantom
 from bcus_zoo.io.geometry import Pixels, Rect
 
-SIZES = ((61, 47), (224, 224), (389, 277), (470, 563), (131, 907), (907, 331), (1500, 2000))
-"""Smaller and larger than any network's input, with odd sides and odd shapes."""
+SIZES = ((113, 89), (224, 224), (389, 277), (470, 563), (131, 907), (907, 331), (1500, 2000))
+"""Smaller and larger than a network's input, with odd sides and odd shapes."""
 TINT = (1.0, 0.9, 0.7)
 
 

@@ -16,27 +16,31 @@ from bcus_zoo.models.exporting.assembly import OPSET, simplified
 
 
 class _Traceable(TorchFunctionMode):
-    """The tracer crashes on `torch.full(size, True)`, which `present` calls."""
+    """Rewrites the calls that do not survive the way to onnxruntime."""
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function in (torch.sigmoid, Tensor.sigmoid) and len(args) == 1:
+            # onnxruntime's is off by 1e-7 however small the result, which shows once a faint map is rescaled.
+            return (1 + (-args[0]).exp()).reciprocal()
+        # The tracer crashes on a fill of True or False, as in `present`.
         if function is torch.full and len(args) == 2 and isinstance(args[1], bool):
             return torch.full(args[0], int(args[1]), **{"dtype": torch.bool, **(kwargs or {})})
         return function(*args, **(kwargs or {}))
 
 
 class _Scoring(nn.Module):
-    def __init__(self, model: UltrasoundModule, keys: Sequence[str], locates: bool) -> None:
+    def __init__(self, model: UltrasoundModule, keys: Sequence[str], with_boxes: bool) -> None:
         super().__init__()
-        self.model, self.keys, self.locates = model, keys, locates
+        self.model, self.keys, self.with_boxes = model, keys, with_boxes
 
     def forward(self, *entries: Tensor) -> dict[str, Tensor]:
         with _Traceable():
             scores = self.model.score(dict(zip(self.keys, entries, strict=True)))
         found = {"probabilities": scores.logits.float().softmax(1)}
-        if self.locates and scores.boxes is not None:
+        if self.with_boxes and scores.boxes is not None:
             found["boxes"] = scores.boxes[0]
-        if self.locates and scores.masks is not None:
-            found["masks"] = scores.masks
+        if scores.masks is not None:
+            found["map"] = scores.masks
         return found
 
 
@@ -49,10 +53,10 @@ class _Calibrating(nn.Module):
         return {"probabilities": self.calibration.apply(raw, torch)}
 
 
-def traced_network(model: UltrasoundModule, locates: bool) -> onnx.GraphProto:
+def traced_network(model: UltrasoundModule, with_boxes: bool) -> onnx.GraphProto:
     """From those entries of a batch of one that the network reads, to its raw probabilities.
 
-    If it `locates`, the graph also gives what the network has of `boxes` and `masks`.
+    It also gives the lesion's `map` and, if they are wanted, the `boxes`, where the network has them.
     """
     spec = model.prediction_spec
     batch = {"image": torch.full((1, 3, *spec.size), 0.5)}
@@ -61,7 +65,7 @@ def traced_network(model: UltrasoundModule, locates: bool) -> onnx.GraphProto:
     if spec.elastogram:
         batch["elastogram"] = batch["image"].clone()
         batch |= {"has_image": torch.tensor([True]), "has_elastogram": torch.tensor([True])}
-    return _traced(_Scoring(model, list(batch), locates), batch)
+    return _traced(_Scoring(model, list(batch), with_boxes), batch)
 
 
 def traced_calibration(calibration: Calibration) -> onnx.GraphProto:
