@@ -4,6 +4,7 @@ import copy
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cached_property
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -15,10 +16,18 @@ from torch.nn.utils.fusion import fuse_conv_bn_weights
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
+from bcus_zoo.models import winograd
+
 Model = TypeVar("Model", bound=nn.Module)
 TOLERANCE = 2e-4  # of a logit
 _CONVOLUTIONS, _NORMS = (nn.Conv2d, Conv2dSame), (nn.BatchNorm2d, BatchNormAct2d)
-_ONEDNN_NAMES: dict[type, str] = {nn.Identity: "none", nn.ReLU: "relu", nn.SiLU: "swish"}
+_ONEDNN_NAMES: dict[type, str] = {
+    nn.Identity: "none",
+    nn.ReLU: "relu",
+    nn.SiLU: "swish",
+    nn.Hardswish: "hardswish",
+}
+_PLAIN_3X3 = (3, 3), (1, 1), (1, 1), (1, 1), 1
 
 
 def folded(model: Model, logits_of: Callable[[Model], Tensor]) -> Model:
@@ -26,7 +35,7 @@ def folded(model: Model, logits_of: Callable[[Model], Tensor]) -> Model:
 
     The copy holds the weights as they are now, so it must not outlive the call that needs it.
     """
-    if any(layer._forward_hooks or layer._forward_pre_hooks for layer in model.modules()):
+    if any(map(_is_customised, model.modules())):
         return model
     in_bf16 = torch.is_autocast_enabled("cpu")
     shared = {id(tensor): tensor for tensor in chain(model.parameters(), model.buffers())}
@@ -61,22 +70,30 @@ class _Step(nn.Module):
         self.layout = convolution.padding, convolution.stride, convolution.dilation, convolution.groups
         self.activation = getattr(norm, "act", nn.Identity())
         self.onednn_name = _ONEDNN_NAMES.get(type(self.activation)) if by_onednn else None
-        self.packed: tuple[torch.Size, Tensor] | None = None
+        self.may_tile = by_onednn and (convolution.kernel_size, *self.layout) == _PLAIN_3X3
+        self.packed: Tensor | None = None
+
+    @cached_property
+    def tiled_weight(self) -> Tensor:
+        return winograd.transformed(self.weight)
 
     def forward(self, values: Tensor) -> Tensor:
         padding, stride, dilation, groups = self.layout
         if self.same:
             values = pad_same(values, list(self.weight.shape[2:]), stride, dilation)
+        if self.may_tile and winograd.pays_for(values):
+            return self.activation(winograd.convolve(values, self.tiled_weight, self.bias))
         if self.onednn_name is None:
             return self.activation(
                 F.conv2d(values, self.weight, self.bias, stride, padding, dilation, groups)
             )
-        # The operators that torch.compile uses, without its minute of compiling.
-        if self.packed is None or self.packed[0] != values.shape:
-            packed = torch.ops.mkldnn._reorder_convolution_weight(self.weight, *self.layout, values.shape)
-            self.packed = values.shape, packed
+        # The operators that torch.compile uses, without the wait for a compiler.
+        if self.packed is None:
+            self.packed = torch.ops.mkldnn._reorder_convolution_weight(
+                self.weight, *self.layout, values.shape
+            )
         return torch.ops.mkldnn._convolution_pointwise(
-            values, self.packed[1], self.bias, *self.layout, self.onednn_name, [], ""
+            values, self.packed, self.bias, *self.layout, self.onednn_name, [], ""
         )
 
 
@@ -116,6 +133,12 @@ def _run_and_pair(model: Model, logits_of: Callable[[Model], Tensor]) -> tuple[T
         for layer, own in ids.items()
         if type(layer) in _CONVOLUTIONS and own in norms and all(uses.counts[each] == 1 for each in own)
     ]
+
+
+def _is_customised(layer: nn.Module) -> bool:
+    """Whether the user has hooked or compiled it, and so expects this very layer to run."""
+    is_compiled = hasattr(layer, "_orig_mod") or layer._compiled_call_impl is not None
+    return is_compiled or bool(layer._forward_hooks or layer._forward_pre_hooks)
 
 
 def _is_plain(layer: Any) -> bool:

@@ -26,7 +26,7 @@ from bcus_zoo.models.raw_output import LesionMap, RawOutput
 if TYPE_CHECKING:
     from bcus_zoo.models.base import UltrasoundModule
 
-CPU_BATCH = 4
+CPU_BATCH = 8
 """More images at a time than this, or than threads, only push the feature maps out of the cache."""
 
 
@@ -58,13 +58,15 @@ class _Prepared:
 def evaluating(*modules: nn.Module) -> Iterator[None]:
     """Eval mode for a while. Each layer gets its own mode back, so a frozen one stays frozen."""
     modes = [(layer, layer.training) for module in modules for layer in module.modules()]
-    for module in modules:
-        module.eval()
+    if any(training for _, training in modes):
+        for module in modules:
+            module.eval()
     try:
         yield
     finally:
         for layer, training in modes:
-            layer.training = training
+            if layer.training != training:  # setting it is slow enough to show on one image
+                layer.training = training
 
 
 def score_cohort(model: "UltrasoundModule", cohort: Cohort, batch_size: int) -> RawOutput:

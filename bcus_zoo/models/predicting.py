@@ -21,7 +21,8 @@ from bcus_zoo.io.guard.flags import picture_flag
 if TYPE_CHECKING:
     from bcus_zoo.models.zoo_model import ZooModel
 
-WORTH_STREAMLINING = 48  # images
+WORTH_STREAMLINING = 48
+"""From this many images on, a faster copy of a network saves more than making it costs."""
 
 
 class Part(NamedTuple):

@@ -3,6 +3,7 @@ import pytest
 import torch
 from torch import nn
 
+from bcus_zoo.models import winograd
 from bcus_zoo.models.folding import folded
 from tests.networks import NETWORKS, backbone
 
@@ -57,6 +58,14 @@ def test_a_convolution_whose_output_is_used_twice_stays():
     model, image = with_statistics(Skip()), torch.rand(1, 1, 8, 8)
     twin = folded(model, lambda network: network(image)[0])
     torch.testing.assert_close(twin(image), model(image))
+
+
+@pytest.mark.parametrize("size", [(7, 7), (8, 13)])
+def test_winograd_is_a_convolution(size):
+    torch.manual_seed(0)
+    layer, values = nn.Conv2d(5, 3, 3, padding=1), torch.rand(2, 5, *size)
+    found = winograd.convolve(values, winograd.transformed(layer.weight), layer.bias)
+    torch.testing.assert_close(found, layer(values), rtol=0, atol=1e-5)
 
 
 def test_folding_under_bf16_stays_close(phantom):

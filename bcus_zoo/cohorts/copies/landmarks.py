@@ -6,6 +6,7 @@ numbers that floating point holds exactly, which gives the same bits on every pl
 
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -39,10 +40,10 @@ def make_thumbnail(pixels: Pixels) -> Pixels:
             sum(pixels[..., i] * np.uint16(weight) for i, weight in enumerate(LUMA)) + np.uint16(128)
         ) >> 8
     height, width = grey.shape
-    # float32 is exact while the sums stay under 2**24.
-    exact = np.float32 if height * 255 < 2**24 else np.float64
-    rows = _overlaps(height).astype(exact) @ grey.astype(exact)
-    return np.rint(rows.astype(np.float64) @ _overlaps(width).T / (height * width)).astype(np.uint8)
+    # Whole numbers throughout, so that every platform gives the same thumbnail.
+    depth = cv2.CV_32S if grey.size * 255 < 2**31 else cv2.CV_64F
+    totals = cv2.integral(np.ascontiguousarray(grey, np.uint8), sdepth=depth)
+    return np.rint(_bands(_bands(totals).T).T / (height * width)).astype(np.uint8)
 
 
 def find_landmarks(thumbnail: Pixels) -> Landmarks:
@@ -82,10 +83,12 @@ def mirror_codes(codes: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.packbits(bits.reshape(len(codes), CODE_BYTES * 8), axis=1)
 
 
-def _overlaps(length: int) -> NDArray[np.float64]:
-    """How much of each source pixel falls in each thumbnail pixel, in units of 1/SIDE of a source pixel."""
-    edges = np.arange(SIDE + 1.0)[:, None] * length - np.arange(length) * SIDE
-    return np.diff(np.clip(edges, 0, SIDE), axis=0)
+def _bands(totals: NDArray[Any]) -> NDArray[np.int64]:
+    """From running totals down the rows to the sums of `SIDE` equal bands, in units of 1/SIDE of a row."""
+    length = len(totals) - 1
+    row, share = np.divmod(np.arange(SIDE + 1) * length, SIDE)
+    before, after = (totals[rows].astype(np.int64) for rows in (row, np.minimum(row + 1, length)))
+    return np.diff(SIDE * before + share[:, None] * (after - before), axis=0)
 
 
 def _blur_matrix(sigma: float) -> NDArray[np.float64]:
