@@ -43,7 +43,7 @@ _TRAINING = {
     "image_size": option(str, "--image-size", "A side, or HEIGHTxWIDTH.", "Training", "SIZE"),
     "epochs": option(int, "--epochs", "At most this many; the best is kept.", "Training"),
     "teacher_epochs": option(int, "--teacher-epochs", "The same, for the teacher of rpf-eld.", "Training"),
-    "batch_size": option(int, "--batch-size", "Images a batch.", "Training"),
+    "batch_size": option(int, "--batch-size", "Images a batch, on each device.", "Training"),
     "arguments": option(
         list[str], "--set", "An argument of the model, such as lr=3e-4.", "Training", "NAME=VALUE"
     ),
@@ -55,7 +55,10 @@ _TRAINING = {
     "allow_leaks": option(
         bool, "--allow-leaks", "Accept a given split with a patient on two sides.", "Split"
     ),
-    "workers": option(int, "--workers", "Loader processes.", "Hardware"),
+    "workers": option(int, "--workers", "Loader processes, for each device.", "Hardware"),
+    "devices": option(int, "--devices", "Train on this many GPUs of each node.", "Hardware"),
+    "num_nodes": option(int, "--num-nodes", "Machines, under torchrun or srun.", "Hardware"),
+    "cache_gb": option(float, "--cache-gb", "Memory for resized images on a node. 2 by default.", "Hardware"),
 }
 
 

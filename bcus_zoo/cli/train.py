@@ -16,7 +16,8 @@ def train(
     """Train a model, test it on patients that it never saw, and write a run folder."""
     from bcus_zoo.workflows.train import train
 
-    typer.echo(train(model, data, out, reading=reading, **options))
+    if run := train(model, data, out, reading=reading, **options):  # only the first process has one
+        typer.echo(run)
 
 
 @with_reading_options

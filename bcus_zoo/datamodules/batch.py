@@ -22,11 +22,16 @@ RANGE_TOLERANCE = 0.25
 
 def as_item(sample: Sample, spec: InputSpec, classes: Sequence[str]) -> dict[str, Any]:
     """One sample as tensors. What it lacks is zeros, flagged by a `has_` entry."""
-    item: dict[str, Any] = {"image": _picture_tensor(sample.image)}
+    return as_floats(as_bytes(sample, spec, classes))
+
+
+def as_bytes(sample: Sample, spec: InputSpec, classes: Sequence[str]) -> dict[str, Any]:
+    """The same, with the pictures still in 8 bits, and grey ones in one channel."""
+    item: dict[str, Any] = {"image": _channels_first(sample.image)}
     blank = np.zeros(spec.size, np.uint8)
     if spec.mask:
         item["has_mask"] = sample.mask is not None
-        item["mask"] = torch.tensor(blank if sample.mask is None else sample.mask, dtype=torch.float32)[None]
+        item["mask"] = _channels_first(blank if sample.mask is None else sample.mask)
     if spec.boxes:
         item["has_boxes"] = sample.boxes is not None
         item["boxes"] = torch.zeros(0, 4) if sample.boxes is None else torch.tensor(sample.boxes)
@@ -34,8 +39,20 @@ def as_item(sample: Sample, spec: InputSpec, classes: Sequence[str]) -> dict[str
     if spec.elastogram:
         item["has_image"] = sample.has_image
         item["has_elastogram"] = sample.elastogram is not None
-        item["elastogram"] = _picture_tensor(blank if sample.elastogram is None else sample.elastogram)
+        item["elastogram"] = _channels_first(blank if sample.elastogram is None else sample.elastogram)
     return item
+
+
+def as_floats(pictures: Batch) -> dict[str, Any]:
+    """An item or a batch from `as_bytes`, as models take it."""
+    floats = dict(pictures)
+    for name in ("image", "elastogram"):
+        if name in floats:
+            scaled = floats[name] / 255
+            floats[name] = scaled.expand(*scaled.shape[:-3], 3, -1, -1).contiguous()
+    if "mask" in floats:
+        floats["mask"] = floats["mask"].float()
+    return floats
 
 
 def class_index(label: str | None, classes: Sequence[str]) -> int:
@@ -45,10 +62,13 @@ def class_index(label: str | None, classes: Sequence[str]) -> int:
 
 def collate(items: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """Stack items into a batch. Boxes stay a list, because their number varies."""
-    return {
-        key: [item[key] for item in items] if key in RAGGED_KEYS else default_collate([i[key] for i in items])
-        for key in items[0]
-    }
+    batch = {}
+    for key in items[0]:
+        values = [item[key] for item in items]
+        if key in ("image", "elastogram") and {len(value) for value in values} == {1, 3}:
+            values = [value.expand(3, -1, -1) for value in values]  # grey among colour
+        batch[key] = values if key in RAGGED_KEYS else default_collate(values)
+    return batch
 
 
 def present(batch: Batch, name: str) -> Tensor:
@@ -84,6 +104,5 @@ def check_pictures(pictures: Tensor, name: str = "image", channels: int = 3) -> 
         )
 
 
-def _picture_tensor(pixels: Pixels) -> Tensor:
-    scaled = torch.from_numpy(np.atleast_3d(pixels).astype(np.float32) / 255)
-    return scaled.permute(2, 0, 1).expand(3, -1, -1).contiguous()
+def _channels_first(pixels: Pixels) -> Tensor:
+    return torch.from_numpy(np.atleast_3d(pixels).transpose(2, 0, 1).copy())

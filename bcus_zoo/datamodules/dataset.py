@@ -1,33 +1,36 @@
 """The plain torch Dataset over a cohort."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from torch.utils.data import ConcatDataset, Dataset, Subset
 
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.datamodules.augmentation import Augmentation, Policy
-from bcus_zoo.datamodules.batch import as_item, class_index, collate
-from bcus_zoo.datamodules.samples import SampleCache
+from bcus_zoo.datamodules.batch import as_bytes, as_floats, class_index, collate
+from bcus_zoo.datamodules.cache import SampleCache
+from bcus_zoo.datamodules.shares import Draw, seeded
 from bcus_zoo.datamodules.spec import InputSpec
 from bcus_zoo.errors import InputError
 from bcus_zoo.evaluation.birads import birads_number
 
 
 class UltrasoundDataset(Dataset[dict[str, Any]]):
-    """Each image is decoded and resized once, here; only the augmentation runs at each access.
+    """The images that the cache has room for are decoded and resized once, here; the rest at each access.
 
     Args:
         cohort: The cases.
         spec: The model's `input_spec`.
         classes: The model's classes; the cohort's by default.
         augment: `True` for the spec's policy, the name of another, or albumentations transforms.
-        cache: Shares resized images with other datasets.
+        cache: Sets the budget, and shares resized images with other datasets.
 
     Items with boxes need `collate_fn=UltrasoundDataset.collate`.
     """
 
     collate = staticmethod(collate)
+    eight_bit = False  # leaves `as_floats` to whoever takes the batches
 
     def __init__(
         self,
@@ -40,13 +43,14 @@ class UltrasoundDataset(Dataset[dict[str, Any]]):
         self.cohort, self.spec = cohort, spec
         self.classes = cohort.classes if classes is None else tuple(map(str, classes))
         self.labels = [class_index(case.label, self.classes) for case in cohort]
-        self.samples = (cache or SampleCache()).fetch(cohort, spec)
-        for case, sample in zip(cohort, self.samples, strict=True):
-            if foreign := {case.label, *sample.box_labels} - {None, *self.classes}:
+        for case in cohort:
+            boxes = (case.boxes or ()) if spec.boxes else ()
+            if foreign := {case.label, *(box.label for box in boxes)} - {None, *self.classes}:
                 raise InputError(
                     f"{case.name}: it, or a box on it, is labelled {foreign.pop()}, but the classes are "
                     f"{', '.join(self.classes)}. Correct the label, or build the model with that class."
                 )
+        self.samples = (cache or SampleCache()).fetch(cohort, spec)
         self.augmentation = None
         if augment is not False:
             self.augmentation = Augmentation(spec.augmentation if augment is True else augment)
@@ -57,12 +61,13 @@ class UltrasoundDataset(Dataset[dict[str, Any]]):
     def __getitem__(self, index: int) -> dict[str, Any]:
         sample = self.samples[index]
         if self.augmentation is not None:
-            sample = self.augmentation(sample)
+            with seeded(index.seed) if isinstance(index, Draw) else nullcontext():
+                sample = self.augmentation(sample)
         label = class_index("normal", self.classes) if sample.lost_its_lesion else self.labels[index]
-        item = {**as_item(sample, self.spec, self.classes), "label": label, "index": index}
+        item = {**as_bytes(sample, self.spec, self.classes), "label": label, "index": int(index)}
         if self.spec.birads:
             item["birads"] = birads_number(self.cohort[index].columns)
-        return item
+        return item if self.eight_bit else as_floats(item)
 
 
 def datasets_behind(source: Any) -> list[tuple[UltrasoundDataset, Cohort]]:

@@ -1,14 +1,12 @@
 """A case decoded and resized for a model: everything before the first random transform."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bcus_zoo.cohorts.case import Case
-from bcus_zoo.cohorts.loading import LoadedCase, load_case, map_cases
+from bcus_zoo.cohorts.loading import LoadedCase, load_case
 from bcus_zoo.datamodules.placement import Placement
 from bcus_zoo.datamodules.spec import InputSpec
 from bcus_zoo.io.geometry import Pixels
@@ -64,21 +62,3 @@ def _mask_to_input(mask: Pixels, placement: Placement) -> Pixels:
     cover = placement.picture_to_input(mask * np.uint8(255))
     # Half of the peak rather than of 255, or a lesion smaller than an input pixel would vanish.
     return (cover > cover.max() // 2).astype(np.uint8)
-
-
-@dataclass
-class SampleCache:
-    """The samples made for one spec, so that epochs, stages and folds decode each image once."""
-
-    spec: InputSpec | None = None
-    samples: dict[Case, Sample] = field(default_factory=dict)
-
-    def fetch(self, cases: Iterable[Case], spec: InputSpec) -> list[Sample]:
-        if spec != self.spec:
-            self.spec, self.samples = spec, {}
-        wanted = list(cases)
-        missing = [case for case in wanted if case not in self.samples]
-        if missing:
-            made = map_cases(partial(prepare, spec=spec), missing, "Resizing")
-            self.samples.update(zip(missing, made, strict=True))
-        return [self.samples[case] for case in wanted]

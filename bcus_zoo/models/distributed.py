@@ -8,11 +8,13 @@ import torch
 from torch import Tensor
 from torch.utils.data import DistributedSampler
 
+from bcus_zoo.datamodules.shares import Share
+
 
 def is_padding(loader: Any, batch_idx: int, rows: int) -> Tensor:
     """Which rows of a batch are repeats, added by the sampler so that all processes get as many."""
     sampler = getattr(loader, "sampler", None)
-    if not isinstance(sampler, DistributedSampler) or loader.batch_size is None:
+    if not isinstance(sampler, DistributedSampler) or isinstance(sampler, Share) or loader.batch_size is None:
         return torch.zeros(rows, dtype=torch.bool)
     own_positions = batch_idx * loader.batch_size + torch.arange(rows)
     cases: Any = sampler.dataset

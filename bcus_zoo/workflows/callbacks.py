@@ -5,8 +5,9 @@ import time
 from typing import Any
 
 import lightning as L
-import numpy as np
 import torch
+
+from bcus_zoo.datamodules.shares import mixed_seed
 
 log = logging.getLogger("bcus_zoo")
 
@@ -18,8 +19,7 @@ class Reseed(L.Callback):
         self.seed = seed
 
     def on_train_epoch_start(self, trainer: L.Trainer, pl_module: L.LightningModule) -> None:
-        mixed = np.random.SeedSequence([self.seed, trainer.current_epoch, trainer.global_rank])
-        torch.manual_seed(int(mixed.generate_state(1)[0]))
+        torch.manual_seed(mixed_seed(self.seed, trainer.current_epoch, trainer.global_rank))
 
 
 class History(L.Callback):
@@ -37,7 +37,7 @@ class History(L.Callback):
         values = {name: float(value) for name, value in sorted(trainer.callback_metrics.items())}
         epoch, seconds = trainer.current_epoch + 1, round(time.perf_counter() - self._started, 1)
         self.rows.append({"stage": self.stage, "epoch": epoch, "seconds": seconds, **values})
-        if trainer.progress_bar_callback is None:
+        if trainer.progress_bar_callback is None and trainer.is_global_zero:
             shown = ", ".join(f"{name} {value:.3f}" for name, value in values.items())
             log.info("%s, epoch %d of %s (%.0f s): %s", self.stage, epoch, trainer.max_epochs, seconds, shown)
 

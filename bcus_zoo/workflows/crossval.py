@@ -12,7 +12,8 @@ from bcus_zoo.evaluation.predictions import Predictions
 from bcus_zoo.models.ensemble import Ensemble
 from bcus_zoo.models.zoo_model import ZooModel, load
 from bcus_zoo.workflows.fitting import Fitter
-from bcus_zoo.workflows.folders import FOLDS, MODEL, REPORT, check_free, claim, is_fitted
+from bcus_zoo.workflows.folders import FOLDS, MODEL, REPORT, check_free, check_outside, claim, is_fitted, tidy
+from bcus_zoo.workflows.launch import led_by_first_process
 from bcus_zoo.workflows.plan import Training, make_plan
 from bcus_zoo.workflows.reading import Data, checked_cohort
 from bcus_zoo.workflows.run_folder import write_results
@@ -22,6 +23,7 @@ from bcus_zoo.workflows.train import read_history, run_settings
 log = logging.getLogger("bcus_zoo")
 
 
+@led_by_first_process
 def cross_validate(
     model: str | type[ZooModel] | None,
     data: Data,
@@ -59,6 +61,7 @@ def cross_validate(
     if split is not None and (folds or hold_out):
         raise InputError("--split already fixes the folds. Leave out --folds and --hold-out.")
     resume = resume or not (overwrite or (out / REPORT).exists())
+    check_outside(plan.training.init, out)
     check_free(out, None, overwrite=overwrite, resume=resume)
     cohort = checked_cohort(data, plan.model, reading, by)
     if split is None:
@@ -77,10 +80,13 @@ def cross_validate(
     }
     claim(out, settings, overwrite=overwrite, resume=resume)
 
-    for each in splits:
-        if fold in (None, each.fold) and not is_fitted(folders[each.fold]):
+    for each in (each for each in splits if fold in (None, each.fold)):
+        if not is_fitted(folders[each.fold]):
             log.info("Fold %s of %d.", each.fold, len(splits))
             fitter.fit(each, folders[each.fold])
+        tidy(folders[each.fold])
+    if fold is None:  # another job of an array may be writing there
+        tidy(out)
     if waiting := [str(number) for number, folder in folders.items() if not is_fitted(folder)]:
         log.info("The results are written once these folds are done too: %s.", ", ".join(waiting))
         return None

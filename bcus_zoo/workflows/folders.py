@@ -9,13 +9,14 @@ from typing import Any
 from bcus_zoo.errors import InputError
 from bcus_zoo.io.files import atomic_write
 from bcus_zoo.models.arguments import plain
-from bcus_zoo.models.saving import CONFIG
+from bcus_zoo.models.saving import CARD, CONFIG
 
 PLAN, REPORT = "plan.json", "report.html"
 MODEL, FOLDS, CHECKPOINTS, EPOCHS = "model", "folds", "checkpoints", "history.csv"
 # Overwriting removes these, and leaves whatever else the user keeps in the folder.
 _OURS = (REPORT, MODEL, FOLDS, CHECKPOINTS, EPOCHS, "teacher", "figures", "run.json", "metrics.json")
 _OUR_TABLES = ("split.csv", "predictions.csv")
+_TOKEN = "[0-9a-f]" * 8  # in the names that `atomic_write` gives
 
 
 def check_free(out: Path, plan: Mapping[str, Any] | None, *, overwrite: bool, resume: bool) -> None:
@@ -56,4 +57,21 @@ def claim(out: Path, plan: Mapping[str, Any], *, overwrite: bool, resume: bool) 
 
 
 def is_fitted(folder: Path) -> bool:
-    return (folder / MODEL / CONFIG).exists()
+    # A kill can fall between the model and its card, and the checkpoints can then give both again.
+    is_whole = (folder / MODEL / CARD).exists() or not (folder / CHECKPOINTS).exists()
+    return (folder / MODEL / CONFIG).exists() and is_whole
+
+
+def tidy(folder: Path) -> None:
+    """Remove what a killed attempt left in the folder of a model that is now fitted."""
+    shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
+    for name in map(Path, (PLAN, *_OURS, *_OUR_TABLES)):
+        for pattern in (f".{name.stem}.{_TOKEN}{name.suffix}", f"{name}/.*.{_TOKEN}.*"):
+            for half_written in folder.glob(pattern):
+                half_written.unlink(missing_ok=True)
+
+
+def check_outside(init: Any, out: Path) -> None:
+    """Overwriting would remove the starting weights, and a killed run could then not go on."""
+    if init is not None and Path(init).exists() and Path(init).resolve().is_relative_to(out.resolve()):
+        raise InputError(f"--init {init} lies in {out}, which this run would replace. Choose another --out.")

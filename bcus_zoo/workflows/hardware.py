@@ -1,6 +1,5 @@
 """Choosing the device and the precision."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,15 +20,18 @@ class Hardware:
     def __str__(self) -> str:
         return f"{self.device}, {'bf16' if self.bf16 else 'fp32'}"
 
-    @property
-    def workers(self) -> int:
-        """Loader processes. On a CPU they would only take cores from the model."""
-        return 0 if self.device == "cpu" else min(MOST_WORKERS, (os.cpu_count() or 1) - 1)
+    def workers(self, processes: int = 1) -> int:
+        """Loader workers for each of the processes that share these cores. On a CPU the model needs them."""
+        if self.device == "cpu":
+            return 0
+        from lightning.pytorch.utilities import suggested_max_num_workers
 
-    def trainer_options(self) -> dict[str, Any]:
+        return min(MOST_WORKERS, suggested_max_num_workers(processes))
+
+    def trainer_options(self, devices: int = 1) -> dict[str, Any]:
         return {
             "accelerator": self.device,
-            "devices": 1,
+            "devices": devices,
             "precision": "bf16-mixed" if self.bf16 else "32-true",
         }
 

@@ -13,6 +13,7 @@ from bcus_zoo.evaluation.calibration import check_target
 from bcus_zoo.models.arguments import plain
 from bcus_zoo.models.registry import model_class
 from bcus_zoo.models.zoo_model import ZooModel, load
+from bcus_zoo.workflows.launch import Layout, find_layout
 from bcus_zoo.workflows.recipes import FINE_TUNING_LR, ZOO, Recipe
 
 TEACHER = "rpf-eld-teacher"
@@ -30,7 +31,7 @@ class Training:
         image_size: One side of a square, or (height, width).
         epochs: At most this many. A teacher gets no more than that either.
         teacher_epochs: For the teacher alone.
-        batch_size: Images a batch.
+        batch_size: Images a batch, in each process.
         arguments: Further arguments of the constructor. `teacher.NAME` goes to the teacher's.
         seed: Seeds the weights, the order and the augmentation, but not the split.
         target_sensitivity: The sensitivity that the operating point should keep on new cases.
@@ -38,6 +39,9 @@ class Training:
         precision: `auto`, `32` or `bf16`.
         workers: Loader processes; by default none on a CPU, and several with a GPU.
         init: A trained network to fine-tune: the name of shipped weights, or a saved model.
+        devices: Training processes on each node: one for each GPU. By default 1, or what torchrun started.
+        num_nodes: Machines, under torchrun or srun.
+        cache_gb: The most memory that resized images take on a node; 2 GB by default.
     """
 
     recipe: str = "default"
@@ -54,6 +58,9 @@ class Training:
     precision: str = "auto"
     workers: int | None = None
     init: str | os.PathLike[str] | None = None
+    devices: int | None = None
+    num_nodes: int | None = None
+    cache_gb: float | None = None
 
     def __post_init__(self) -> None:
         if self.recipe not in ("default", "paper"):
@@ -65,6 +72,10 @@ class Training:
             if (number := getattr(self, name)) is not None and number < 0:
                 raise InputError(f"{name} is {number}. Make it 0 or more.")
         check_target(self.target_sensitivity)
+
+    @property
+    def layout(self) -> Layout:
+        return find_layout(self.devices, self.num_nodes)
 
 
 @dataclass(frozen=True)
@@ -83,6 +94,7 @@ class Plan:
     def settings(self) -> dict[str, Any]:
         """For `run.json`, and for telling whether an interrupted run is this one."""
         recipe = asdict(self.recipe) if self.is_network else {"arguments": self.recipe.arguments}
+        processes = self.training.layout.processes  # their batches add up, so the result depends on it
         return {
             "model": self.model.name,
             "recipe": self.training.recipe,
@@ -90,6 +102,7 @@ class Plan:
             "target_sensitivity": self.training.target_sensitivity,
             **plain(recipe),
             **({} if self.source is None else {"init": _fingerprint(self.source)}),
+            **({"processes": processes} if processes > 1 else {}),
         }
 
 
@@ -108,6 +121,8 @@ def make_plan(model: str | type[ZooModel] | None, training: Training) -> Plan:
     schedule = {name: int(value) for name in ("epochs", "batch_size") if (value := getattr(training, name))}
     if schedule and not is_network(cls):
         raise InputError(f"{cls.name} is no network, and has no {' or '.join(schedule)}. Leave that out.")
+    if training.layout.processes > 1 and not is_network(cls):
+        raise InputError(f"{cls.name} is no network, and trains in one process. Leave out --devices.")
     if recipe.teacher is not None:
         for_teacher = {
             name.removeprefix(TEACHER_PREFIX): arguments.pop(name)

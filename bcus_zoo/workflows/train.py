@@ -12,7 +12,8 @@ from bcus_zoo.cohorts.splits import Split, read_splits, split_cohort
 from bcus_zoo.errors import InputError
 from bcus_zoo.models.zoo_model import ZooModel
 from bcus_zoo.workflows.fitting import Fitter
-from bcus_zoo.workflows.folders import EPOCHS, check_free, claim
+from bcus_zoo.workflows.folders import EPOCHS, check_free, check_outside, claim, tidy
+from bcus_zoo.workflows.launch import led_by_first_process
 from bcus_zoo.workflows.plan import Plan, Training, make_plan
 from bcus_zoo.workflows.provenance import data_hash
 from bcus_zoo.workflows.reading import Data, checked_cohort
@@ -22,6 +23,7 @@ from bcus_zoo.workflows.scoring import Run, heatmap_of, running, with_exclusions
 log = logging.getLogger("bcus_zoo")
 
 
+@led_by_first_process
 def train(
     model: str | type[ZooModel] | None,
     data: Data,
@@ -39,6 +41,8 @@ def train(
 ) -> Run:
     """Split the data, train, keep the best epoch, calibrate, save, test, and write the run folder.
 
+    Where torchrun or srun has started several processes, all but the first return `None`.
+
     Args:
         model: A name from `bcus models`, or a model's class. With `init`, `None` takes that one's.
         data: A folder, a table, a `Cohort`, or several.
@@ -54,6 +58,7 @@ def train(
         training: The fields of `Training`, such as `recipe`, `backbone`, `epochs` and `seed`.
     """
     out, plan = Path(out), make_plan(model, Training(**training))
+    check_outside(plan.training.init, out)
     check_free(out, None, overwrite=overwrite, resume=resume)
     cohort = checked_cohort(data, plan.model, reading, by)
     if split is None:
@@ -70,6 +75,7 @@ def train(
     claim(out, settings, overwrite=overwrite, resume=resume)
 
     fitted = fitter.fit(chosen, out)
+    tidy(out)
     with running(fitted, plan.training.device, plan.training.precision):
         predictions = fitted.predict(fitted.usable_part(chosen.test))
     metrics = write_results(

@@ -132,7 +132,7 @@ def test_the_paper_recipe_is_the_papers():
 @pytest.mark.parametrize(
     ("model", "training", "message"),
     [
-        ("resnet", {}, "Choose one of backbone, rpf-eld"),
+        ("resnet", {}, "Choose one of .*backbone, rpf-eld"),
         ("backbone", {"arguments": {"rate": 1}}, 'no setting "rate"'),
         ("backbone", {"target_sensitivity": 95}, "below 1"),
         ("backbone", {"recipe": "best"}, "default or paper"),
