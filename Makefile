@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 OUT ?= runs/demo
 
-.PHONY: demo install test lint
+.PHONY: demo install test test-gpu lint
 
 # Trains and evaluates on simulated scans, or on your own with DATA=path.
 demo: $(INSTALLED)
@@ -18,6 +18,10 @@ endif
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest
+
+# Without a GPU, each of these skips and says why.
+test-gpu: $(INSTALLED)
+	$(BIN)/python -m pytest -m gpu
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
