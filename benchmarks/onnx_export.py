@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import torch
 
 import bcus_zoo as bz
 from bcus_zoo.cohorts.simulation.screen import draw_screen, through_jpeg
@@ -23,11 +24,13 @@ arguments = parser.parse_args()
 
 model = bz.load(arguments.model)
 paths = [case.image for source in arguments.data for case in bz.read_cohort(source)][:: arguments.every]
+options = onnxruntime.SessionOptions()
+options.intra_op_num_threads = torch.get_num_threads()
 with tempfile.TemporaryDirectory() as folder:
     start = time.perf_counter()
     file = bz.export(model, Path(folder, "model.onnx")).path
     print(f"export: {time.perf_counter() - start:.1f} s, {file.stat().st_size / 1e6:.1f} MB")
-    session = onnxruntime.InferenceSession(file.read_bytes(), providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(file.read_bytes(), options)
 
 
 def run(pixels):

@@ -68,7 +68,7 @@ def export(
 
     Args:
         model: A model, or what `load` takes. It is left as it is.
-        out: A name that ends in `.onnx`. A file of that name is replaced.
+        out: A name that ends in `.onnx`. A file of that name is replaced once the check has passed.
         check: Images of your own on which the two must agree as well, in any form that `predict` takes.
         reading: Options of `read_cohort` for those images.
     """
@@ -143,10 +143,12 @@ def _converted(model: ZooModel) -> tuple[bytes, Any]:
 
     from bcus_zoo.models.exporting.graph import as_onnx
 
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # idle ones spin, and would slow `predict` beside them
     try:
         content = as_onnx(model).SerializeToString()
         onnx.checker.check_model(content)
-        return content, onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+        return content, onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
     except InputError:
         raise
     except Exception as error:  # torch, onnx and onnxruntime share no kind of error

@@ -23,6 +23,8 @@ STRAY_BOXES = 0.1
 """Rounding can tip a box over the lowest score, or change which of two overlapping ones is kept."""
 STRAY_PIXELS = 0.01
 """The share of a lesion that may differ, since rounding moves pixels of its rim across the threshold."""
+STRAY_MASKS = 0.01
+"""Of two regions that are equally sure, rounding decides which is the lesion."""
 CHUNK = 8
 
 
@@ -44,7 +46,7 @@ class Agreement:
 
 
 def compare_with_predict(session: onnxruntime.InferenceSession, model: ZooModel, cohort: Cohort) -> Agreement:
-    result, stray_boxes = Agreement(), []
+    result, stray_boxes, stray_masks = Agreement(), [], []
     for name, loaded, found, wanted in _pairs(session, model, cohort):
         difference = float(np.abs(found["probabilities"] - wanted.probabilities[0]).max())
         result.images += 1
@@ -58,7 +60,9 @@ def compare_with_predict(session: onnxruntime.InferenceSession, model: ZooModel,
         if "boxes" in found:
             stray_boxes += _stray_boxes(found["boxes"], wanted.boxes[0], loaded.area)
         if "lesion_mask" in found and not _same_region(found["lesion_mask"], wanted.outlines[0], loaded.area):
-            result.faults.append(f"{name}: the masks differ")
+            stray_masks.append(f"{name}: the masks differ")
+    if len(stray_masks) > STRAY_MASKS * result.images:
+        result.faults += stray_masks
     if sum(stray_boxes) > max(2, STRAY_BOXES * len(stray_boxes)):
         result.faults.append(f"{sum(stray_boxes)} of {len(stray_boxes)} boxes have no counterpart")
     return result

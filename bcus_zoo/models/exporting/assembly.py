@@ -104,7 +104,8 @@ def simplified(model: ModelProto) -> ModelProto:
     """With constants and batch norm folded. At this level onnxruntime keeps to standard operators."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    options.log_severity_level = 4
+    options.log_severity_level = 4  # an error is raised as well
+    options.intra_op_num_threads = 1
     with tempfile.TemporaryDirectory() as folder:
         options.optimized_model_filepath = str(Path(folder, "model.onnx"))
         onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])

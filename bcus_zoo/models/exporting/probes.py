@@ -20,7 +20,7 @@ def simulated_cases() -> list[Case]:
     for number, (case, size) in enumerate(zip(make_phantom(len(SIZES), views=1), SIZES, strict=False)):
         image, elastogram = _resized(case.image, size), _resized(case.elastogram, SIZES[number % 4 + 1])
         changes = {
-            "image": (image[..., None] * np.float32(TINT)).astype(np.uint8) if number in (0, 3) else image,
+            "image": (image[..., None] * np.array(TINT)).astype(np.uint8) if number in (0, 3) else image,
             "masks": tuple(
                 _resized(np.uint8(255) * np.asarray(mask), size) > 127 for mask in case.masks or ()
             ),

@@ -24,7 +24,7 @@ def test_boxes_come_back_in_the_originals_pixels(monkeypatch):
     wanted = anchor_targets(model.network.anchors, [item["boxes"]], [item["box_labels"]], 3)
     perfect = AnchorOutputs(wanted.classes * 20 - 10, wanted.offsets)
     monkeypatch.setattr(model.network, "by_anchor", lambda image: perfect)
-    found = model.predict(case)
+    found = model.predict(case, guard=False)  # the picture is blank
     expected = [[120, 60, 230, 140, 1, 1], [300, 170, 420, 260, 1, 1]]
     np.testing.assert_allclose(sorted(found.boxes[0].tolist()), expected, atol=0.01)
     assert sorted(list(box[:4]) for box in found.true_boxes[0]) == [row[:4] for row in expected]
