@@ -94,7 +94,7 @@ def _open(model: "ZooModel", raised: set[str], case: Case, *, hashed: bool, stri
 def _streamlined(model: "ZooModel", items: list[_Opened]) -> "ZooModel | None":
     example = next((item.case for item in items if not item.flag), None)
     try:
-        return example and model.streamlined(Cohort([example]))
+        return None if example is None else model.streamlined(Cohort([example]))
     except InputError:  # the example's own fault, which its row will tell
         return None
 
@@ -102,32 +102,39 @@ def _streamlined(model: "ZooModel", items: list[_Opened]) -> "ZooModel | None":
 def _rows(
     model: "ZooModel", cases: Cohort, items: list[_Opened], batch_size: int, strict: bool
 ) -> Predictions:
-    def scored(rows: list[int]) -> list[tuple[list[int], Predictions]]:
-        """Where the model refuses the rows, halving them finds those at fault."""
-        chosen = cases.select(rows)
-        try:
-            raw = model.raw_output(chosen, batch_size)
-        except InputError as error:
-            if len(rows) > 1 and (not strict or any(items[row].flag for row in rows)):
-                return scored(rows[: len(rows) // 2]) + scored(rows[len(rows) // 2 :])
-            if strict and not items[rows[0]].flag:
-                raise
-            return [without_result(rows[0], items[rows[0]].flag or error_flag(error))]
-        more = {"flags": [items[row].flag for row in rows], **raw.findings(chosen)}
-        return [(rows, rows_of(chosen, model.calibrated(raw.probabilities), **more))]
-
-    def without_result(row: int, flag: str) -> tuple[list[int], Predictions]:
-        nothing = np.zeros((1, len(model.classes)))
-        return [row], rows_of(cases.select([row]), nothing, flags=[flag])
-
-    def rows_of(chosen: Cohort, probabilities: NDArray[Any], **more: Any) -> Predictions:
-        return Predictions.for_cohort(chosen, probabilities, model.classes, threshold=model.threshold, **more)
-
     readable = [row for row, item in enumerate(items) if not item.failed]
-    pieces = scored(readable) if readable else []
-    pieces += [without_result(row, item.flag) for row, item in enumerate(items) if item.failed]
-    order = np.argsort([row for rows, _ in pieces for row in rows])
-    return Predictions.concatenate(found for _, found in pieces).select(order)
+    failed = [row for row, item in enumerate(items) if item.failed]
+    pieces = _scored(model, cases.select(readable), [items[row].flag for row in readable], batch_size, strict)
+    if failed:
+        pieces.append(_without_result(model, cases.select(failed), [items[row].flag for row in failed]))
+    return Predictions.concatenate(pieces).select(np.argsort(readable + failed))
+
+
+def _scored(
+    model: "ZooModel", cases: Cohort, flags: list[str], batch_size: int, strict: bool
+) -> list[Predictions]:
+    """The cases' rows, in order. Where the model refuses them, halving finds those at fault."""
+    if not flags:
+        return []
+    try:
+        raw = model.raw_output(cases, batch_size)
+    except InputError as error:
+        if strict and not any(flags):
+            raise
+        if len(flags) == 1:
+            return [_without_result(model, cases, [flags[0] or error_flag(error)])]
+        return [
+            piece
+            for half in np.array_split(np.arange(len(flags)), 2)
+            for piece in _scored(model, cases.select(half), [flags[row] for row in half], batch_size, strict)
+        ]
+    more = {"flags": flags, "threshold": model.threshold, **raw.findings(cases)}
+    return [Predictions.for_cohort(cases, model.calibrated(raw.probabilities), model.classes, **more)]
+
+
+def _without_result(model: "ZooModel", cases: Cohort, flags: list[str]) -> Predictions:
+    nothing = np.zeros((len(cases), len(model.classes)))
+    return Predictions.for_cohort(cases, nothing, model.classes, flags=flags, threshold=model.threshold)
 
 
 def _finished(found: Predictions, items: list[_Opened], seen: SeenImages) -> Predictions:

@@ -118,8 +118,8 @@ def _columns(cohort: Cohort, example: Predictions) -> list[str]:
         threshold=example.threshold,
         seen=np.zeros(count),
         given=example.given,
-        boxes=example.boxes and [()] * count,
-        true_boxes=example.boxes and [None] * count,
+        boxes=[()] * count if example.boxes else None,
+        true_boxes=[None] * count if example.boxes else None,
         dice=np.zeros(count) if example.outlines and any(case.masks for case in cohort) else None,
     )
     return list(everything.to_frame())

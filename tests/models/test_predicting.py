@@ -1,3 +1,5 @@
+import gc
+import weakref
 from collections import Counter
 from dataclasses import replace
 
@@ -117,3 +119,15 @@ def test_parts_are_bounded_in_bytes_and_reading_waits_for_the_model(phantom, tmp
     assert len(next(parts).predictions) == 3
     parts.close()
     assert reads["n"] < 50
+
+
+def test_pixels_are_freed_part_by_part_without_the_garbage_collector(phantom, tmp_path, monkeypatch):
+    file = save(tmp_path / "a.png", phantom[0].image)
+    monkeypatch.setattr(opening, "LARGEST_PART", 4)
+    parts = backbone().predict_in_parts(bz.Cohort([bz.Case(file)] * 40))
+    gc.disable()
+    try:
+        pictures = [weakref.ref(case.image) for part in parts for case in part.cohort]
+        assert sum(picture() is not None for picture in pictures) <= 4
+    finally:
+        gc.enable()
