@@ -27,7 +27,7 @@ def calibrate(
     """Refit a model's calibration and threshold on a new site's labelled cases, and save it as a copy."""
     from bcus_zoo.workflows.external import recalibrate
 
-    out = out or Path(f"{model.resolve()}-calibrated")
+    out = out or Path(f"{Path(model).resolve()}-calibrated")
     calibration = recalibrate(
         model,
         data,

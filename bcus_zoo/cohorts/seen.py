@@ -43,6 +43,11 @@ class SeenImages:
     def __or__(self, other: "SeenImages") -> "SeenImages":
         return SeenImages(np.concatenate([self._hashes, other._hashes]))
 
+    def __sub__(self, other: "SeenImages") -> "SeenImages":
+        """Without exactly these hashes; those of their copies stay."""
+        known = {row.tobytes() for row in other._hashes}
+        return SeenImages(self._hashes[np.array([row.tobytes() not in known for row in self._hashes], bool)])
+
     def __len__(self) -> int:
         return len(self._hashes)
 

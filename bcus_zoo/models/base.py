@@ -262,11 +262,13 @@ class UltrasoundModule(ZooModel, L.LightningModule):
         loader = getattr(self._trainer, f"{stage}_dataloaders", None)
         targets = targets.masked_fill(is_padding(loader, batch_idx, len(targets)).to(targets.device), -1)
         probabilities, counted = self._probabilities(scores.logits), targets >= 0
+        mean_loss = self.mean_losses[stage]
         if counted.any():
             metrics.update(probabilities[counted], targets[counted])
             loss = cross_entropy(scores.logits, targets) if scores.loss is None else scores.loss
-            mean_loss = self.mean_losses[stage]
             mean_loss.update(loss.detach().expand(int(counted.sum())))  # it ignores weights when it keeps NaN
+        # A process that logged nothing would leave the others waiting for it at the epoch's end.
+        if counted.any() or (self._trainer is not None and self.trainer.world_size > 1):
             self.log(f"{stage}_loss", mean_loss, prog_bar=True, batch_size=len(targets))
             self.log_dict(metrics, prog_bar=True, batch_size=len(targets))
         return probabilities

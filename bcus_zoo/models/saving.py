@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from bcus_zoo.errors import InputError
 from bcus_zoo.io.files import atomic_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 
 Arrays = dict[str, NDArray[Any]]

@@ -311,7 +311,9 @@ class ZooModel:
         }
 
     def hashes(self) -> Arrays:
-        return {"seen": self.seen.to_array(), "trained_on": self.trained_on.to_array()}
+        """Each hash once: `seen` leaves out those in `trained_on`."""
+        trained_on = self.trained_on
+        return {"seen": (self.seen - trained_on).to_array(), "trained_on": trained_on.to_array()}
 
     def arrays(self) -> Arrays:
         return {**self.hashes(), **{WEIGHTS_PREFIX + name: array for name, array in self.weights().items()}}
@@ -328,13 +330,13 @@ class ZooModel:
         stored = config["calibration"]
         self.calibration = None if stored is None else Calibration.from_dict(stored)
         self._waived |= set(config.get("waived_flags", ()))
-        self._seen |= SeenImages.from_array(hashes["seen"])
         self._trained_on |= SeenImages.from_array(hashes["trained_on"])
+        self._seen |= SeenImages.from_array(hashes["seen"]) | self._trained_on
 
     def save(self, folder: str | os.PathLike[str], notes: str = "", *, half: bool = False) -> None:
         """Write `config.json`, `model.safetensors` and a model card, to which `notes` are added.
 
-        With `half`, a network's weights take half the space, and its probabilities move by about 0.001.
+        With `half`, a network's weights take half the space, and its probabilities move a little.
         """
         arrays = in_half_precision(self.arrays()) if half else self.arrays()
         write_model(Path(folder), self.config(), arrays, model_card(self, notes))

@@ -11,7 +11,7 @@ from bcus_zoo.models.lesion_zoom.view import View
 SHARES = (0.6, 0.8, 1.0)
 """The share of the full size, in each third of the epochs."""
 STEP, SMALLEST = 16, 64
-ANY_SIZE = ("ResNet", "VGG", "EfficientNetFeatures", "MobileNetV3Features")
+ANY_SIZE = ("ResNet", "VGG", "EfficientNet", "EfficientNetFeatures", "MobileNetV3", "MobileNetV3Features")
 
 
 def size_at(epoch: int, epochs: int, full: tuple[int, int]) -> tuple[int, int]:

@@ -149,7 +149,7 @@ def _fine_tuning(cls: type[ZooModel], recipe: Recipe, source: Any, training: Tra
         raise InputError("--init fixes the backbone and its weights. Leave out --backbone and --pretrained.")
     usual = recipe.arguments.get("lr", getattr(_parameters(cls).get("lr"), "default", None))
     rate = {"lr": FINE_TUNING_LR * usual} if isinstance(usual, float) else {}
-    return replace(recipe, arguments=rate, teacher=None, grow=False)
+    return replace(recipe, arguments=rate, teacher=None)
 
 
 def _fingerprint(model: ZooModel) -> str:

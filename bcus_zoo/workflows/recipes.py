@@ -79,7 +79,7 @@ def _dual_modal(epochs: int) -> Recipe:
     return Recipe(arguments, epochs)
 
 
-_LESION_ZOOM = Recipe(epochs=14, balance=False, grow=True, monitor="val_loss")
+_LESION_ZOOM = Recipe(epochs=12, balance=False, grow=True, monitor="val_loss")
 
 ZOO = {
     "lesion-zoom": Entry(

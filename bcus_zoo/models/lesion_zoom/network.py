@@ -58,7 +58,7 @@ class ZoomNetwork(nn.Module):
         if thorough:
             with torch.no_grad():
                 glance = self.look_closer(grey, windows).mask.sigmoid()
-                windows = self.windows(put_back(glance, windows, _whole_size(size_of(grey))), grey)
+                windows = self.windows(put_back(glance, windows / 2, _whole_size(size_of(grey))), grey)
         return Reading(whole, self.look_closer(grey, windows, thorough), windows)
 
     def look_at_whole(self, grey: Tensor, mirrored: bool = False) -> Opinion:
