@@ -57,7 +57,7 @@ Policy = str | Sequence[Any]
 class Augmentation:
     """Applies a policy to a sample, moving its mask, boxes and elastogram with the image."""
 
-    def __init__(self, policy: Policy = "ultrasound") -> None:
+    def __init__(self, policy: Policy = "ultrasound", outlined: float = 1.0) -> None:
         if isinstance(policy, str) and policy not in POLICIES:
             raise InputError(f'There is no augmentation "{policy}". Choose one of {", ".join(POLICIES)}.')
         transforms = POLICIES[policy]() if isinstance(policy, str) else list(policy)
@@ -66,11 +66,11 @@ class Augmentation:
         self._plain = A.Compose(transforms, **shared)
         self._transforms, self._shared = transforms, shared
         self._with_boxes: A.Compose | None = None
-        self._changes_scanner = policy == "other-scanners"
+        self._changes_scanner, self._outlined = policy == "other-scanners", outlined
 
     def __call__(self, sample: Sample) -> Sample:
         if self._changes_scanner:
-            sample = as_from_another_scanner(np.random.default_rng(_drawn_seed()), sample)
+            sample = as_from_another_scanner(np.random.default_rng(_drawn_seed()), sample, self._outlined)
         pictures = {name: getattr(sample, name) for name in ("image", "mask", "elastogram")}
         inputs = {name: picture for name, picture in pictures.items() if picture is not None}
         if sample.boxes is None or not len(sample.boxes):

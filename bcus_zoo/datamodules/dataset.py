@@ -53,7 +53,9 @@ class UltrasoundDataset(Dataset[dict[str, Any]]):
         self.samples = (cache or SampleCache()).fetch(cohort, spec)
         self.augmentation = None
         if augment is not False:
-            self.augmentation = Augmentation(spec.augmentation if augment is True else augment)
+            outlined = [bool(case.masks) for case in cohort if case.label != "normal"]
+            policy = spec.augmentation if augment is True else augment
+            self.augmentation = Augmentation(policy, sum(outlined) / max(1, len(outlined)))
 
     def __len__(self) -> int:
         return len(self.samples)

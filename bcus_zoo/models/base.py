@@ -33,7 +33,7 @@ from bcus_zoo.models.inputs import Images, as_cohort
 from bcus_zoo.models.layers import Dense
 from bcus_zoo.models.optimisers import Optimisation
 from bcus_zoo.models.saving import Arrays
-from bcus_zoo.models.transfer import copy_weights
+from bcus_zoo.models.transfer import started_from
 from bcus_zoo.models.zoo_model import RawOutput, ZooModel
 
 CHECKPOINT_KEY = "bcus_zoo"
@@ -124,7 +124,8 @@ class UltrasoundModule(ZooModel, L.LightningModule):
     def adapted(self, classes: Sequence[str] | None = None, **changes: Any) -> Self:
         """A copy to train further, with other classes or constructor arguments, such as `lr`.
 
-        It keeps the weights and remembers the images seen, but is not calibrated.
+        It keeps the weights and remembers the images seen, but is not calibrated. With a new class or
+        another input it does not predict until it has been trained.
         """
         return type(self).started_from(self, classes, **changes)
 
@@ -133,14 +134,7 @@ class UltrasoundModule(ZooModel, L.LightningModule):
         cls, source: "UltrasoundModule", classes: Sequence[str] | None = None, **changes: Any
     ) -> Self:
         """As `source.adapted`, but of this class: your subclass can start from the zoo's weights."""
-        classes = source.classes if classes is None else tuple(classes)
-        with restoring():
-            model = cls(**for_restoring(source.arguments_for(classes, changes)))
-        copy_weights(source, model)
-        model.restore_history(
-            source.config() | {"classes": model.classes, "calibration": None}, source.hashes()
-        )
-        return model
+        return started_from(cls, source, source.classes if classes is None else tuple(classes), changes)
 
     def arguments_for(self, classes: Sequence[str], changes: Mapping[str, Any]) -> dict[str, Any]:
         """The constructor's arguments for a model like this one."""
@@ -227,9 +221,12 @@ class UltrasoundModule(ZooModel, L.LightningModule):
 
     def _clearing_calibration(self, output: Tensor) -> Tensor:
         # A gradient passing through is the one sign of training that a hand-written loop gives.
-        if self.calibration is not None and output.requires_grad:
-            output.register_hook(lambda gradient: setattr(self, "calibration", None))
+        if (self.calibration is not None or self.unready) and output.requires_grad:
+            output.register_hook(lambda gradient: self._note_training())
         return output
+
+    def _note_training(self) -> None:
+        self.calibration = self.unready = None
 
     # Lightning
 
@@ -305,7 +302,7 @@ class UltrasoundModule(ZooModel, L.LightningModule):
             self.train()
 
     def on_train_start(self) -> None:
-        self.calibration = None
+        self._note_training()
         self._take_in_training_data()
 
     def on_train_epoch_start(self) -> None:

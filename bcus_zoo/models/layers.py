@@ -118,7 +118,7 @@ def _token_grid(tokens: int, size: tuple[int, int]) -> tuple[int, int]:
     raise NoFeatureMap(f"The backbone's {tokens} tokens lie on no grid. Override the model's cam_layers().")
 
 
-def create_backbone(name: str, pretrained: Pretrained, size: tuple[int, int], **options: Any) -> nn.Module:
+def create_backbone(name: str, pretrained: Pretrained, size: tuple[int, int], **options: Any) -> Any:
     """`timm.create_model`, with clear errors, and with no download for a model about to be restored."""
     check_backbone(name)
     config = timm.get_pretrained_cfg(name)
@@ -128,7 +128,18 @@ def create_backbone(name: str, pretrained: Pretrained, size: tuple[int, int], **
     if not isinstance(pretrained, bool):
         options["pretrained_cfg_overlay"] = {"file": os.fspath(existing_file(pretrained))}
     with fetching_weights(name, pretrained):
-        return timm.create_model(name, pretrained=bool(pretrained), **options)
+        backbone = timm.create_model(name, pretrained=bool(pretrained), **options)
+        if not isinstance(pretrained, bool):
+            _check_loaded(backbone, pretrained)
+    return backbone
+
+
+def _check_loaded(backbone: nn.Module, file: str | os.PathLike[str]) -> None:
+    """Without a classifier, timm accepts any file and loads what happens to fit, which may be nothing."""
+    largest = max((values for values in backbone.parameters() if values.ndim in (2, 4)), key=Tensor.numel)
+    stored = timm.models.load_state_dict(os.fspath(file)).values()
+    if not any(torch.equal(values.flatten().to(largest.dtype), largest.flatten()) for values in stored):
+        raise ValueError("they are not this backbone's. A saved model of the zoo goes to --init.")
 
 
 def check_backbone(name: str) -> None:

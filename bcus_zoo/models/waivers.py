@@ -9,13 +9,16 @@ from bcus_zoo.io.guard.flags import BLANK, NOT_A_SCAN
 
 # Far above the share of real scans that are flagged, and of the stray frames in an export.
 USUAL_FROM = {NOT_A_SCAN: 0.05, BLANK: 0.25}
+FEWEST = 10
+"""Or more than half: in a small set, two strays must not turn the check off."""
 
 
 def usual_flags(cohort: Cohort) -> frozenset[str]:
     """The flags that so many of these pictures get that they are no accident."""
     counts = Counter(survey(case).flag for case in cohort)
+    fewest = max(2, min(FEWEST, len(cohort) // 2 + 1))
     return frozenset(
-        flag for flag, share in USUAL_FROM.items() if counts[flag] >= max(2, share * len(cohort))
+        flag for flag, share in USUAL_FROM.items() if counts[flag] >= max(fewest, share * len(cohort))
     )
 
 

@@ -50,11 +50,13 @@ class ZooModel:
         reading_options: What it wants of `read_cohort` when it is given paths.
         classes: The classes, in the order of the probabilities.
         calibration: The fitted calibration and operating point, if any.
+        unready: What was changed in a trained model, so that it must be trained before it predicts.
     """
 
     name: ClassVar[str] = "ZooModel"
     supported_classes: ClassVar[tuple[str, ...]] = CLASSES
     reading_options: Mapping[str, Any] = MappingProxyType({})
+    unready: str | None = None
     _call: dict[str, Any]
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -175,6 +177,11 @@ class ZooModel:
         self, cohort: Cohort, *, batch_size: int = 32, guard: bool = True, strict: bool = True
     ) -> Iterator[Part]:
         """As `predict`, but the rows come as they are ready, with their decoded cases."""
+        if self.unready:
+            raise InputError(
+                f"This {self.name} has {self.unready} since it was trained, and would predict wrongly. "
+                "Fine-tune it first, or load it unchanged."
+            )
         self._require([(case, self.lacks(case)) for case in cohort])
         raised = set(PICTURE_FLAGS) - self.waived_flags if guard else set()
         if not len(seen := self.seen):
@@ -203,7 +210,7 @@ class ZooModel:
         cohort = split.val if isinstance(split, Split) else read_cohort(data, **self.reading_options)
         usable = self.usable_part(cohort)
         self.check_classes(usable)
-        cases = _without(usable, self.trained_on)
+        cases = self.untrained_part(usable)
         if not len(cases):
             raise InputError(
                 "There is no image to calibrate on that the model did not train on. Give others."
@@ -233,6 +240,10 @@ class ZooModel:
         """The cohort without the images that the model has seen, their copies and their patients."""
         return _without(cohort, self.seen)
 
+    def untrained_part(self, cohort: Cohort) -> Cohort:
+        """The same, for only the images that its weights were fitted to."""
+        return _without(cohort, self.trained_on)
+
     def check_classes(self, cohort: Cohort) -> None:
         """Raise `InputError` if the cohort has a class that the model does not."""
         if set(cohort.classes) - set(self.classes):
@@ -260,7 +271,10 @@ class ZooModel:
         """Record images that shaped the model. A `Trainer` on our datasets does this by itself."""
         images = SeenImages.of(cohort)
         self._seen |= images
-        self._waived |= usual_flags(cohort)
+        for flag in usual_flags(cohort) - self._waived:
+            message = f'Many of these pictures are flagged "{flag}", so {self.name} will no longer flag that.'
+            warnings.warn(message, stacklevel=2)
+            self._waived |= {flag}
         if trained:
             self._trained_on |= images
 

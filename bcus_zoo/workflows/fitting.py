@@ -2,12 +2,13 @@
 
 import logging
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bcus_zoo.cohorts.splits import Split
+from bcus_zoo.cohorts.splits import EXCLUDED, Split
 from bcus_zoo.errors import InputError
 from bcus_zoo.io.tables import write_csv
 from bcus_zoo.models.zoo_model import ZooModel, load
@@ -56,7 +57,7 @@ class Fitter:
             if self.networks is None:
                 model.fit_split(split)
             else:
-                rows += self.networks.fit(stage, model, recipe, split, folder / CHECKPOINTS)
+                rows += self.networks.fit(stage, model, recipe, self._fair(split), folder / CHECKPOINTS)
             if stage == "teacher":
                 model.save(folder / stage)
         training = self.plan.training
@@ -68,6 +69,16 @@ class Fitter:
         model.save(folder / MODEL, notes=_training_notes(self.plan, split))
         shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
         return model
+
+    def _fair(self, split: Split) -> Split:
+        """Images that the starting weights were fitted to would favour the epoch closest to them."""
+        if self.plan.source is None:
+            return split
+        known = set(split.val) - set(self.plan.source.untrained_part(split.val))
+        parts = (
+            EXCLUDED if case in known else part for case, part in zip(split.cohort, split.parts, strict=True)
+        )
+        return replace(split, parts=tuple(parts))
 
     def _stages(self, split: Split) -> list[tuple[str, Any, Any]]:
         if self.networks is not None:

@@ -18,6 +18,7 @@ from bcus_zoo.workflows.recipes import FINE_TUNING_LR, ZOO, Recipe
 
 TEACHER = "rpf-eld-teacher"
 TEACHER_PREFIX = "teacher."
+INPUT = ("image_size", "keep_aspect")
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def make_plan(model: str | type[ZooModel] | None, training: Training) -> Plan:
         for_teacher = {
             name.removeprefix(TEACHER_PREFIX): arguments.pop(name)
             for name in list(arguments)
-            if not _accepts(cls, name) or name in ("backbone", "image_size", "keep_aspect")
+            if not _accepts(cls, name) or name in ("backbone", *INPUT)
         }
         if "pretrained" in arguments:
             for_teacher.setdefault("pretrained", arguments["pretrained"])
@@ -137,6 +138,8 @@ def make_plan(model: str | type[ZooModel] | None, training: Training) -> Plan:
         recipe = replace(recipe, teacher=teacher)
     elif training.teacher_epochs:
         raise InputError(f"{cls.name} has no teacher. Leave out teacher_epochs.")
+    if source is not None:  # a student's constructor leaves these to its teacher
+        recipe = recipe.with_arguments(**{name: arguments.pop(name) for name in INPUT if name in arguments})
     return Plan(cls, _changed(recipe, cls, arguments, schedule), training, source)
 
 
@@ -147,8 +150,8 @@ def _fine_tuning(cls: type[ZooModel], recipe: Recipe, source: Any, training: Tra
         raise InputError(f"--init names weights of {source.name}, not of {cls.name}. Leave out --model.")
     if training.backbone is not None or training.pretrained is not None:
         raise InputError("--init fixes the backbone and its weights. Leave out --backbone and --pretrained.")
-    usual = recipe.arguments.get("lr", getattr(_parameters(cls).get("lr"), "default", None))
-    rate = {"lr": FINE_TUNING_LR * usual} if isinstance(usual, float) else {}
+    usual = recipe.arguments.get("lr", getattr(_parameters(cls).get("lr"), "default", source.lr))
+    rate = {"lr": min(FINE_TUNING_LR * usual, source.lr)} if _accepts(cls, "lr") else {}
     return replace(recipe, arguments=rate, teacher=None)
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bcus_zoo as bz
+from bcus_zoo.datamodules.other_scanners import sample
 from bcus_zoo.datamodules.other_scanners.field import wider, without_lesion
 from bcus_zoo.datamodules.other_scanners.marks import draw_marks, erase_marks
 from bcus_zoo.io.geometry import Rect
@@ -54,3 +57,18 @@ def test_an_image_that_lost_its_lesion_loses_its_label(phantom, classes, label):
     emptied = [not item["mask"].any() for item in items]
     assert 3 < sum(emptied) < 30
     assert [item["label"] == label for item in items] == emptied
+
+
+@pytest.mark.parametrize("masked", [True, False])
+def test_normal_images_are_widened_only_if_lesions_are(masked, monkeypatch):
+    widened = []
+    monkeypatch.setattr(sample, "wider", lambda *arguments: widened.append(1) or wider(*arguments))
+    cases = bz.make_phantom(12, size=64, normal=True)
+    cases = bz.Cohort(
+        case if masked or case.label == "normal" else replace(case, masks=None) for case in cases
+    )
+    dataset = bz.UltrasoundDataset(cases, SPEC, augment=True)
+    torch.manual_seed(0)
+    for _ in range(20):
+        dataset[dataset.labels.index(2)]
+    assert bool(widened) == masked

@@ -6,6 +6,8 @@ import torch
 
 import bcus_zoo as bz
 from bcus_zoo.models.ensemble import Ensemble
+from bcus_zoo.workflows.fitting import Fitter
+from bcus_zoo.workflows.plan import Training, make_plan
 from tests.networks import NETWORKS, backbone, own_batch, zoom
 
 THREE = ("benign", "malignant", "normal")
@@ -94,3 +96,42 @@ def test_init_refuses_what_cannot_be_fine_tuned(saved, model, options, message, 
     saved().save(tmp_path / "model")
     with pytest.raises(bz.InputError, match=message):
         bz.train(model, phantom, tmp_path / "run", init=tmp_path / "model", **options)
+
+
+@pytest.mark.parametrize("changes", [{"classes": THREE}, {"image_size": 96}])
+def test_a_changed_model_predicts_only_once_it_is_trained(changes, phantom):
+    model, few = backbone().adapted(**changes), phantom.select([0])
+    with pytest.raises(bz.InputError, match="Fine-tune it first"):
+        model.predict(few)
+    model.loss(own_batch(model)).backward()
+    assert len(model.predict(few)) == 1
+
+
+def test_a_subclass_keeps_its_own_settings_and_layers():
+    class Mine(bz.BackboneClassifier):
+        def __init__(self, classes, weight_decay=0.3):
+            super().__init__(classes, "test_resnet", weight_decay=weight_decay)
+            self.extra = torch.nn.Linear(2, 2)
+
+    source = shaken(backbone(weight_decay=0.01))
+    model = Mine.started_from(source)
+    assert model.optimisation.weight_decay == 0.3
+    assert all(map(torch.equal, model.network.parameters(), source.network.parameters()))
+
+
+@pytest.mark.parametrize(("trained_at", "tuned_at"), [(4e-3, 3e-4), (1e-5, 1e-5)])
+def test_init_lowers_the_rate_and_takes_another_size(trained_at, tuned_at, tmp_path):
+    NETWORKS["student"](lr=trained_at).save(tmp_path)
+    plan = make_plan(None, Training(init=tmp_path, image_size=96, device="cpu"))
+    model = plan.source.adapted(**plan.recipe.arguments)
+    assert (model.lr, model.image_size) == (pytest.approx(tuned_at), (96, 96))
+
+
+def test_no_epoch_is_chosen_on_images_that_the_weights_trained_on(phantom_split, tmp_path):
+    source = backbone()
+    source.remember(phantom_split.val.select([0]))
+    source.save(tmp_path)
+    fair = Fitter(make_plan(None, Training(init=tmp_path)))._fair(phantom_split)
+    others = [case for case in phantom_split.val if case.patient != phantom_split.val[0].patient]
+    assert list(fair.val) == others
+    assert list(fair.train) == list(phantom_split.train)

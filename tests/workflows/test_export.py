@@ -130,7 +130,7 @@ def test_the_detector_gives_predicts_boxes(scans, tmp_path):
 
 def test_lesion_zoom_gives_a_mask_at_the_originals_size_and_takes_none(scans, tmp_path):
     model = responsive(networks.zoom)
-    model.network.outlines_seen += 1
+    model.network.outlines_seen += 100
     file = Exported(calibrated(model, scans), tmp_path)
     assert file.inputs == ["image"]
     wanted, found = assert_agrees(file, model, scans)

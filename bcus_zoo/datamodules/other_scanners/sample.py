@@ -13,11 +13,14 @@ from bcus_zoo.datamodules.samples import Sample
 ERASED, MARKED, WIDENED, EMPTIED = 0.5, 0.3, 0.4, 0.08
 
 
-def as_from_another_scanner(rng: np.random.Generator, sample: Sample) -> Sample:
+def as_from_another_scanner(rng: np.random.Generator, sample: Sample, outlined: float) -> Sample:
     """The sample in grey, with other marks and another signal; with a mask, another field of view too.
 
     Some samples lose their lesion. A set without normal images then still shows what its scanner's normal
     tissue looks like, and a model cannot take the look of another set for "normal".
+
+    `outlined` is the share of the lesions that have a mask. Only they can be widened, so normal images are
+    widened as seldom, or a wide image would mean "normal".
     """
     image, mask, scan = sample.image, sample.mask, sample.placement.target
     if image.ndim == 3:
@@ -29,7 +32,7 @@ def as_from_another_scanner(rng: np.random.Generator, sample: Sample) -> Sample:
         if draw < EMPTIED and mask.any():
             field = without_lesion(rng, scan, mask)
             emptied = field is not None
-        elif draw > 1 - WIDENED:
+        elif draw > 1 - WIDENED * (1 if mask.any() else outlined):
             field = wider(rng, scan, mask)
     if field is not None or rng.random() < ERASED:
         image = erase_marks(image)

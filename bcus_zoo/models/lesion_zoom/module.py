@@ -12,18 +12,17 @@ from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.datamodules.batch import Batch, check_pictures, present
 from bcus_zoo.datamodules.spec import ImageSize, InputSpec
+from bcus_zoo.errors import InputError
 from bcus_zoo.models.arguments import is_restoring
 from bcus_zoo.models.base import UltrasoundModule, check_targets
 from bcus_zoo.models.gradcam import unchanged
 from bcus_zoo.models.inference import Scores
 from bcus_zoo.models.layers import Pretrained
+from bcus_zoo.models.lesion_zoom.guide import Guide
 from bcus_zoo.models.lesion_zoom.loss import UNKNOWN, Truth, view_terms
 from bcus_zoo.models.lesion_zoom.network import Reading, ZoomNetwork, as_grey, size_of
-from bcus_zoo.models.lesion_zoom.view import Opinion
-from bcus_zoo.models.lesion_zoom.window import cut_out, jittered, strongest_region, window_round
+from bcus_zoo.models.lesion_zoom.window import cut_out, jittered, window_round
 
-TRUSTED_AFTER = 3000
-"""Masks seen, after which the network's own outlines stand in for those that an image lacks."""
 NEW_LAYERS_LR = 2.0
 BACKBONES = ("mobilenetv3_large_100.ra_in1k", "tf_efficientnet_b0.ns_jft_in1k")
 
@@ -36,7 +35,7 @@ class LesionZoom(UltrasoundModule):
             view an EfficientNet-B0: unlike networks make unlike mistakes.
         close_backbone: Another for the close view.
         pretrained: `True` downloads timm's weights, `False` starts from nothing, a path loads that file
-            into both views.
+            into both views, which then need one `backbone`.
         frozen_stride: Pretrained layers up to this stride do not learn. 0 trains them all.
         mask_weight: Of the loss on the outlines.
         birads_weight: Of the loss on BI-RADS categories, where the data has them. They are never an input.
@@ -70,6 +69,7 @@ class LesionZoom(UltrasoundModule):
         self.close_backbone = close_backbone or backbone or BACKBONES[1]
         self.frozen_stride = frozen_stride if pretrained or is_restoring() else 0  # random layers must learn
         self.augmentation = augmentation
+        self._guide: Guide | None = None
         self.weight_of = {"mask": mask_weight, "lesion": 0.3, "birads": birads_weight}
         super().__init__(
             classes,
@@ -82,6 +82,11 @@ class LesionZoom(UltrasoundModule):
         )
 
     def build_network(self) -> nn.Module:
+        if not isinstance(self.pretrained, bool) and self.backbone != self.close_backbone:
+            raise InputError(
+                "One file of starting weights cannot fit LesionZoom's two backbones. Name its backbone with "
+                "--backbone, or start from shipped weights with --init lesion-zoom, which works offline."
+            )
         backbones = self.backbone, self.close_backbone
         return ZoomNetwork(self.classes, backbones, self.pretrained, self.image_size, self.frozen_stride)
 
@@ -118,22 +123,23 @@ class LesionZoom(UltrasoundModule):
         self.check_classes(cohort)
         if len(cohort.classes) < 2 or set(self.classes) - {"normal", *cohort.classes}:
             raise self._other_classes(cohort.classes)
-        has_masks = any(case.masks for case in cohort) or self.network.outlines_seen > 0
+        has_masks = any(case.masks for case in cohort) or self.network.can_outline()
         if set(self.classes) != set(cohort.classes) and not has_masks:
             raise self._other_classes(cohort.classes)
 
     def loss_terms(self, batch: Batch) -> dict[str, Tensor]:
         check_pictures(batch["image"])
         grey, truth = as_grey(batch["image"]), self._truth(batch)
-        drawn = truth.has_mask & (truth.lesion > 0)
         if self.training:
-            self.network.outlines_seen += drawn.sum()
+            self._guide = self._guide or Guide(self.network)
+            self.network.outlines_seen += (truth.has_mask & (truth.lesion > 0)).sum()
+            truth = self._guide.filled_in(truth, batch["image"])
         whole = self.network.look_at_whole(grey)
         # Without a lesion, the close view gets what fooled the first one most.
         windows = self.network.windows(whole.mask.detach().sigmoid(), grey)
         if self.training:
             round_drawn = jittered(window_round(F.avg_pool2d(truth.mask, 4), size_of(grey)))
-            windows = round_drawn.where(drawn[:, None], windows)
+            windows = round_drawn.where((truth.has_mask & (truth.lesion > 0))[:, None], windows)
         return self._terms(Reading(whole, self.network.look_closer(grey, windows), windows), truth)
 
     def loss_weights(self) -> Mapping[str, float]:
@@ -145,24 +151,21 @@ class LesionZoom(UltrasoundModule):
         is_fitting = self._trainer is not None and self.trainer.state.fn == "fit" and self.trainer.validating
         reading = self.network.read(batch["image"], thorough=not is_fitting)
         loss = self.weighted(self._terms(reading, self._truth(batch))) if "label" in batch else None
-        masks = self.network.mask(reading, size_of(batch["image"])) if self.network.outlines_seen else None
+        masks = self.network.mask(reading, size_of(batch["image"])) if self.network.can_outline() else None
         return Scores(self.network.diagnosis(reading), loss, masks=masks)
 
     def _terms(self, reading: Reading, truth: Truth) -> dict[str, Tensor]:
         close_up = truth._replace(mask=cut_out(truth.mask, reading.windows, 2 * reading.close.mask.shape[2]))
-        whole = view_terms(reading.whole, self._with_own_outlines(truth, reading.whole))
-        close = view_terms(reading.close, self._with_own_outlines(close_up, reading.close))
+        whole, close = view_terms(reading.whole, truth), view_terms(reading.close, close_up)
         return {name: (whole[name] + close[name]) / 2 for name in whole}
 
-    def _with_own_outlines(self, truth: Truth, opinion: Opinion) -> Truth:
-        """Fine-tuning on labels alone would otherwise move the backbone from under the decoder."""
-        if not self.training or truth.has_mask.all() or self.network.outlines_seen < TRUSTED_AFTER:
-            return truth
-        found = F.interpolate(opinion.mask.detach().sigmoid(), size_of(truth.mask), mode="bilinear")
-        own = (strongest_region(found) > 0.5).float()
-        usable = ~truth.has_mask & own.flatten(1).any(1) & (truth.malignant >= 0)
-        mask = own.where(usable[:, None, None, None], truth.mask)
-        return truth._replace(mask=mask, has_mask=truth.has_mask | usable)
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        if stage == "fit":
+            self._guide = Guide(self.network)  # before a checkpoint's weights arrive, so a resumed run has it
+
+    def teardown(self, stage: str) -> None:
+        self._guide = None
 
     def _truth(self, batch: Batch) -> Truth:
         image, labels = batch["image"], self.targets(batch)

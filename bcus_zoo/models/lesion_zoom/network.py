@@ -10,6 +10,8 @@ from bcus_zoo.models.layers import Pretrained
 from bcus_zoo.models.lesion_zoom.view import Opinion, View
 from bcus_zoo.models.lesion_zoom.window import cut_out, put_back, strongest_region, window_round
 
+FEWEST_OUTLINES = 64
+"""Masks seen, repeats included, before a prediction relies on the locator."""
 CLOSE_SHARE = 2 / 7
 LUMA = (0.299, 0.587, 0.114)
 
@@ -68,11 +70,14 @@ class ZoomNetwork(nn.Module):
         return _opinion(self.close, cut_out(grey, windows, _close_side(size_of(grey))), mirrored)
 
     def windows(self, probabilities: Tensor, grey: Tensor) -> Tensor:
-        """Where to look closer. A network that has never seen a mask takes in the whole picture again."""
+        """Where to look closer. A network that cannot outline takes in the whole picture again."""
         height, width = size_of(grey)
         found = window_round(probabilities, (height, width))
         everything = found.new_tensor([width, height, max(height, width)]) / 2
-        return torch.where(self.outlines_seen > 0, found, everything)
+        return torch.where(self.can_outline(), found, everything)
+
+    def can_outline(self) -> Tensor:
+        return self.outlines_seen >= (1 if self.training else FEWEST_OUTLINES)
 
     def diagnosis(self, reading: Reading) -> Tensor:
         lesion = (reading.whole.lesion + reading.close.lesion) / 2

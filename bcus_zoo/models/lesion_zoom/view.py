@@ -61,8 +61,9 @@ class View(nn.Module):
         nn.init.constant_(self.presence.weight, 0.5)
         nn.init.zeros_(self.presence.bias)
         self.last_map = nn.Identity()
-        self.judge = nn.Sequential(nn.Dropout(0.2), Dense(2 * widths[-1], 4))
-        nn.init.zeros_(self.judge[1].weight)
+        verdict = Dense(2 * widths[-1], 4)
+        nn.init.zeros_(verdict.weight)
+        self.judge = nn.Sequential(nn.Dropout(0.2), verdict)
         self.frozen = self._layers_up_to([level for level in levels if level["reduction"] <= frozen_stride])
         for layer in self.frozen:
             layer.requires_grad_(False)

@@ -3,11 +3,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import timm
 import torch
+from safetensors.torch import save_file
 
 import bcus_zoo as bz
+from bcus_zoo.models.lesion_zoom.guide import TRUSTED_AFTER
 from bcus_zoo.models.lesion_zoom.loss import binary_loss, mask_loss
-from bcus_zoo.models.lesion_zoom.module import TRUSTED_AFTER
 from bcus_zoo.models.lesion_zoom.view import View
 from tests.networks import own_batch, trainer, zoom
 
@@ -87,14 +89,29 @@ def test_with_half_the_masks_it_outlines_lesions_and_tells_normal():
     np.testing.assert_array_equal(unmarked.probabilities, found.probabilities)
 
 
-def test_only_a_network_that_outlines_well_labels_its_own_masks():
+@pytest.mark.parametrize("seen", [100, TRUSTED_AFTER])
+def test_a_network_that_outlined_well_at_the_start_fills_in_missing_masks(seen):
     model = zoom()
+    model.network.outlines_seen += seen
     batch = {name: own_batch(model)[name] for name in ("image", "label")}
-    with torch.no_grad():
-        model.network.whole.outline.bias.fill_(1)
-    assert terms(model, batch)["mask"] == 0
-    model.network.outlines_seen += TRUSTED_AFTER
-    assert terms(model, batch)["mask"] > 0
+    losses = []
+    for bias in (1, -1):  # it outlines everything at first, and then loses the lesion
+        with torch.no_grad():
+            model.network.close.outline.bias.fill_(bias)
+        losses.append(terms(model, batch)["mask"])
+    assert losses == [0, 0] if seen < TRUSTED_AFTER else 0 < losses[0] < losses[1]
+
+
+def test_a_file_of_starting_weights_must_fit(tmp_path):
+    zoom().save(tmp_path)
+    with pytest.raises(bz.InputError, match="could not be taken"):
+        zoom(pretrained=tmp_path / "model.safetensors")
+    with pytest.raises(bz.InputError, match="two backbones"):
+        bz.LesionZoom(pretrained=tmp_path / "model.safetensors")
+    weights = timm.create_model("test_resnet").state_dict()
+    save_file(weights, tmp_path / "backbone.safetensors")
+    model = zoom(pretrained=tmp_path / "backbone.safetensors")
+    assert torch.equal(next(model.network.close.parameters()), next(iter(weights.values())))
 
 
 @pytest.mark.parametrize("backbone", ["test_resnet", "test_efficientnet", "test_convnext"])
