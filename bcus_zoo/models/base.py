@@ -25,6 +25,7 @@ from bcus_zoo.datamodules.samples import prepare
 from bcus_zoo.datamodules.spec import ImageSize, InputSpec, height_and_width
 from bcus_zoo.errors import InputError
 from bcus_zoo.models.arguments import for_restoring, restoring
+from bcus_zoo.models.depthwise import fast_depthwise
 from bcus_zoo.models.distributed import is_handing_back, is_padding
 from bcus_zoo.models.epoch_metrics import epoch_metrics
 from bcus_zoo.models.gradcam import grad_cam, layers_to_explain
@@ -88,7 +89,8 @@ class UltrasoundModule(ZooModel, L.LightningModule):
     def loss(self, batch: Batch) -> Tensor:
         """The loss of a batch: the weighted sum of `loss_terms`, which are kept in `last_terms`."""
         check_batch(batch, labelled=True)
-        terms = self.loss_terms(batch)
+        with fast_depthwise():
+            terms = self.loss_terms(batch)
         if self._trainer is None or "index" not in batch:  # a Trainer has had our datasets checked
             self._warn_of_another_size(batch["image"])
         self.last_terms = {name: value.detach() for name, value in terms.items()}
