@@ -25,10 +25,11 @@ from bcus_zoo.datamodules.samples import prepare
 from bcus_zoo.datamodules.spec import ImageSize, InputSpec, height_and_width
 from bcus_zoo.errors import InputError
 from bcus_zoo.models.arguments import for_restoring, restoring
-from bcus_zoo.models.depthwise import fast_depthwise
 from bcus_zoo.models.distributed import is_handing_back, is_padding
 from bcus_zoo.models.epoch_metrics import epoch_metrics
 from bcus_zoo.models.gradcam import grad_cam, layers_to_explain
+from bcus_zoo.models.gradients import fast_gradients
+from bcus_zoo.models.heap import give_memory_back, keep_memory
 from bcus_zoo.models.inference import Scores, score_cohort
 from bcus_zoo.models.inputs import Images, as_cohort
 from bcus_zoo.models.layers import Dense
@@ -89,7 +90,7 @@ class UltrasoundModule(ZooModel, L.LightningModule):
     def loss(self, batch: Batch) -> Tensor:
         """The loss of a batch: the weighted sum of `loss_terms`, which are kept in `last_terms`."""
         check_batch(batch, labelled=True)
-        with fast_depthwise():
+        with fast_gradients():
             terms = self.loss_terms(batch)
         if self._trainer is None or "index" not in batch:  # a Trainer has had our datasets checked
             self._warn_of_another_size(batch["image"])
@@ -306,6 +307,11 @@ class UltrasoundModule(ZooModel, L.LightningModule):
     def on_train_start(self) -> None:
         self._note_training()
         self._take_in_training_data()
+        if self.device.type == "cpu":
+            keep_memory(self)
+
+    def on_train_end(self) -> None:
+        give_memory_back(self)
 
     def on_train_epoch_start(self) -> None:
         if self.trainer.reload_dataloaders_every_n_epochs:  # type: ignore[attr-defined]

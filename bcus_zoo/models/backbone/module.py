@@ -1,10 +1,12 @@
 """The baseline classifier."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from torch import nn
 
 from bcus_zoo.datamodules.spec import ImageSize
+from bcus_zoo.models.arguments import is_restoring
 from bcus_zoo.models.backbone.network import BackboneNetwork
 from bcus_zoo.models.base import UltrasoundModule
 from bcus_zoo.models.layers import Encoder, Pretrained
@@ -17,6 +19,7 @@ class BackboneClassifier(UltrasoundModule):
         backbone: A timm name.
         pretrained: `True` downloads timm's weights, `False` starts from nothing, a path loads that file.
         dropout: Before the dense layer.
+        frozen_stride: Pretrained layers up to this stride do not learn. 0 trains them all.
 
     The other arguments are `UltrasoundModule`'s.
     """
@@ -30,6 +33,7 @@ class BackboneClassifier(UltrasoundModule):
         *,
         pretrained: Pretrained = True,
         dropout: float = 0.0,
+        frozen_stride: int = 0,
         image_size: ImageSize = 224,
         keep_aspect: bool = True,
         optimizer: str = "adamw",
@@ -38,6 +42,7 @@ class BackboneClassifier(UltrasoundModule):
         schedule: str = "one-cycle",
     ) -> None:
         self.backbone, self.pretrained, self.dropout = backbone, pretrained, dropout
+        self.frozen_stride = frozen_stride if pretrained or is_restoring() else 0  # random layers must learn
         super().__init__(
             classes,
             image_size=image_size,
@@ -50,4 +55,9 @@ class BackboneClassifier(UltrasoundModule):
 
     def build_network(self) -> nn.Module:
         encoder = Encoder(self.backbone, self.pretrained, self.image_size)
-        return BackboneNetwork(encoder, len(self.classes), self.dropout)
+        return BackboneNetwork(encoder, len(self.classes), self.dropout, self.frozen_stride)
+
+    def arguments(self, strict: bool = True) -> dict[str, Any]:
+        """With the stride that the constructor chose, so that a loaded model trains as this one does."""
+        given = super().arguments(strict)
+        return given | ({"frozen_stride": self.frozen_stride} if "frozen_stride" in given else {})
