@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,15 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_apple_gpu():
+    """The tests' tolerances are a CPU's, and a virtual Mac announces a GPU that it cannot use."""
+    with pytest.MonkeyPatch.context() as patch:
+        if sys.platform == "darwin":
+            patch.setattr("torch.backends.mps.is_available", lambda: False)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import io
 import logging
 import platform
 import sys
@@ -72,6 +73,8 @@ def _keep_freed_memory() -> None:
 
 def main() -> None:
     _keep_freed_memory()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it lacks most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("bcus_zoo")
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)

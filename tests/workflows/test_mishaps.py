@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 
 import numpy as np
 import pytest
@@ -40,6 +41,7 @@ def test_an_unusual_subclass_finishes_under_slurm(phantom, tmp_path, monkeypatch
     assert json.loads((run.folder / "run.json").read_text())["seed"] == 1
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Lightning handles no signal on Windows")
 def test_a_terminated_run_does_not_exit_as_a_success_nor_lose_its_checkpoints(phantom, tmp_path, monkeypatch):
     def terminate(self, trainer, *arguments):
         if trainer.current_epoch:

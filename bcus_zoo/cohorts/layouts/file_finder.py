@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from bcus_zoo.cohorts.layouts.listing import absolute, list_files
+from bcus_zoo.cohorts.layouts.listing import absolute, entries, list_files
 from bcus_zoo.cohorts.layouts.names import Role, folded, key_of, path_parts, stem_of
 from bcus_zoo.errors import InputError
 
@@ -20,6 +20,7 @@ class FileFinder:
         """
         self._start, self._folder = start, folder
         self._label_of = label_of
+        self._spellings: dict[Path, tuple[Path, dict[str, str]]] = {}
 
     def find(self, written: str, role: Role, label: str | None = None) -> Path:
         parts = path_parts(written)
@@ -28,7 +29,7 @@ class FileFinder:
         # A table in a sub-folder often counts from the folder above.
         for path in (direct, self._start.parent.joinpath(*parts)) if len(parts) > 1 else (direct,):
             if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
-                return absolute(path)
+                return self._as_stored(absolute(path))
         names = self._same_tail(parts, is_absolute) if parts else []
         if len(names) > 1:
             names = [name for name in names if key_of(name).role == role] or names
@@ -42,6 +43,15 @@ class FileFinder:
             other_way = "give --images" if role == "scan" else f'ignore the column with --column "{role}="'
             raise InputError(f'"{written}" is not in {self._folder}. Correct the row, or {other_way}.')
         return self._folder / names[0]
+
+    def _as_stored(self, path: Path) -> Path:
+        """Windows and macOS open `a.png` as `A.PNG` too, and one file must not go by two names."""
+        if (parent := path.parent) not in self._spellings:
+            stored = self._as_stored(parent) if self._folder in parent.parents else parent
+            names = [entry.name for entry in entries(stored)] if stored.is_relative_to(self._folder) else []
+            self._spellings[parent] = stored, {folded(n): n for n in names} | {n: n for n in names}
+        stored, spelling = self._spellings[parent]
+        return stored / (spelling.get(path.name) or spelling.get(folded(path.name), path.name))
 
     @cached_property
     def _by_tail(self) -> dict[tuple[str, ...], list[str]]:

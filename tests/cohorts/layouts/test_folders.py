@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from bcus_zoo.cohorts.read import read_cohort
@@ -7,7 +9,8 @@ from tests.sample_files import block, by_name, reasons, save, save_dicom, scans,
 
 def test_class_folders_in_any_spelling_and_without_clutter(tmp_path):
     root = tmp_path / "unzipped" / "scans"
-    scans(root, "Benign/b 10.PNG", "Benign/b 2.jpeg", "MALIGNANT /é.tif", "normal_images/n.bmp")
+    shouting = "MALIGNANT" if sys.platform == "win32" else "MALIGNANT "  # there no name ends in a space
+    scans(root, "Benign/b 10.PNG", "Benign/b 2.jpeg", f"{shouting}/é.tif", "normal_images/n.bmp")
     save_dicom(root / "Benign" / "1.2.840.5")
     for name in (".DS_Store", "Benign/._b 2.jpeg", "Benign/Thumbs.db", "__MACOSX/x.png", "Benign/notes.txt"):
         write(root / name, "clutter")
@@ -18,7 +21,7 @@ def test_class_folders_in_any_spelling_and_without_clutter(tmp_path):
         ("Benign/1.2.840.5", "benign"),
         ("Benign/b 2.jpeg", "benign"),
         ("Benign/b 10.PNG", "benign"),
-        ("MALIGNANT /é.tif", "malignant"),
+        (f"{shouting}/é.tif", "malignant"),
         ("normal_images/n.bmp", "normal"),
     ]
     assert not any(problem.excluded for problem in cohort.problems)

@@ -3,6 +3,7 @@ import unicodedata
 import openpyxl
 import pytest
 
+from bcus_zoo.cohorts.layouts.names import folded
 from bcus_zoo.cohorts.phantom import make_phantom, write_phantom
 from bcus_zoo.cohorts.read import read_cohort
 from bcus_zoo.errors import InputError
@@ -46,6 +47,13 @@ def summary(cohort):
 @pytest.mark.parametrize("text", VARIANTS.values(), ids=VARIANTS)
 def test_variants_give_the_clean_cohort(root, text):
     assert summary(read_cohort(write(root / "t.csv", text))) == summary(read_cohort(root)) == EXPECTED
+
+
+def test_a_file_keeps_one_name_where_the_disk_ignores_case_and_the_form_of_accents(root, monkeypatch):
+    write(root / "t.csv", unicodedata.normalize("NFD", CLEAN).replace("images/a.png", "Images/A.PNG"))
+    on_disk = {folded(str(file)) for file in root.rglob("*.*")}
+    monkeypatch.setattr("os.path.isfile", lambda path: folded(str(path)) in on_disk)
+    assert summary(read_cohort(root, labelled=False)) == EXPECTED
 
 
 def test_a_workbook_away_from_its_images(root, tmp_path_factory):
