@@ -33,7 +33,7 @@ class Calibration:
         target_sensitivity: What the threshold aims at; `None` for the best balanced accuracy.
         guaranteed: Whether there were enough positive patients to guarantee the target.
         images: How many images it was fitted on.
-        positives: How many patients among them had the positive class.
+        positives: How many patients had an image of the positive class; without ids, how many groups.
     """
 
     classes: tuple[str, ...]
@@ -64,13 +64,14 @@ class Calibration:
         positive, target = positive_class(self.classes), self.target_sensitivity
         cases = counted(self.positives, "cancer" if positive == "malignant" else "lesion")
         start = (
-            f"Calibrated on {counted(self.images, 'image')} with {cases}, counting each patient once. "
+            f"Calibrated on {counted(self.images, 'image')}. Those that are {positive} show {cases}, "
+            "counting one for each patient. "
             f"An image is called {positive} from a probability of {self.threshold:.3g}"
         )
         if target is None:
             return (
-                f"{start}, the share of {positive} images there, "
-                "which weighs sensitivity and specificity equally."
+                f"{start}, which is the share of the {self.images:,} images that are {positive}. "
+                "That weighs sensitivity and specificity equally."
             )
         aim = f"{start}, chosen for a sensitivity of at least {target:g} on new cases"
         if self.guaranteed:

@@ -86,3 +86,11 @@ def test_torch_gives_the_same_probabilities():
 def test_impossible_requests_are_refused(labels, target, message):
     with pytest.raises(InputError, match=message):
         fit_calibration(Predictions([0.2, 0.8], TWO, labels=labels), target_sensitivity=target)
+
+
+def test_the_description_tells_cancers_from_their_images():
+    # Two patients with three malignant views each, and six with one benign view.
+    patients, labels = [0, 0, 0, 1, 1, 1, 2, 3, 4, 5, 6, 7], [1] * 6 + [0] * 6
+    fitted = fit_calibration(Predictions(np.linspace(0.9, 0.1, 12), TWO, labels=labels, patients=patients))
+    assert "Those that are malignant show 2 cancers" in fitted.describe()
+    assert "of 0.5, which is the share of the 12 images that are malignant" in fitted.describe()
