@@ -1,4 +1,7 @@
-"""Finds landmark codes that nearly agree, without comparing every one with every other."""
+"""Finds landmark codes that nearly agree, comparing only a few pairs in a hundred.
+
+The time still grows with the product of the two counts. Longer keys would miss more of the matches.
+"""
 
 from itertools import pairwise
 
