@@ -1,7 +1,6 @@
 """`bcus inspect`."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,9 +11,6 @@ import typer
 
 from bcus_zoo.cli.data_options import with_reading_options
 from bcus_zoo.errors import InputError, listing
-
-# A file name could otherwise move the cursor or recolour the terminal.
-_UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @with_reading_options
@@ -30,6 +26,7 @@ def inspect(
     """Show what is in the data, and everything that is wrong with it."""
     from bcus_zoo.cohorts.audit import audit
     from bcus_zoo.cohorts.cohort import Cohort
+    from bcus_zoo.cohorts.layouts.reading import printable
     from bcus_zoo.cohorts.read import read_cohort
 
     if contact_sheet:
@@ -53,9 +50,7 @@ def inspect(
     if contact_sheet:
         pages = write_contact_sheets(contact_sheet, found.cohort, {p.image for p in found.problems})
         summary["contact_sheets"] = [str(page) for page in pages]
-    typer.echo(
-        json.dumps(summary, indent=2) if as_json else _UNPRINTABLE.sub("?", "\n".join(_lines(summary)))
-    )
+    typer.echo(json.dumps(summary, indent=2) if as_json else printable("\n".join(_lines(summary))))
 
 
 def _lines(summary: dict[str, Any]) -> Iterator[str]:

@@ -46,7 +46,7 @@ class Audit:
             "formats": dict(Counter(fact.format for fact in facts).most_common()),
             "sizes": _spread([fact.size[::-1] for fact in facts]),
             "scan_areas": _spread([(fact.area.width, fact.area.height) for fact in facts]),
-            "cropped": sum((fact.area.height, fact.area.width) != fact.size for fact in facts),
+            "cropped": sum(fact.is_cut for fact in facts),
             "elastograms": sum(case.elastogram is not None for case in cohort),
             "masks": {label: _coverage([c for c in cohort if c.label == label]) for label in cohort.classes},
             "panels": [

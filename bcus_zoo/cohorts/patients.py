@@ -8,17 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from bcus_zoo.cohorts.case import Case
+from bcus_zoo.cohorts.layouts.cells import is_placeholder
 from bcus_zoo.cohorts.layouts.names import folded
 from bcus_zoo.cohorts.layouts.reading import Reading
 from bcus_zoo.errors import InputError, listing
 from bcus_zoo.io.formats import file_format
 
 _PSEUDONYM = re.compile(r"dicom-[0-9a-f]{16}")
-_PLACEHOLDER = re.compile(
-    r"|anon|anonym(e|ous|i[sz]ed)?|anonymous(patient|id)|unknown|unk|none|null|nan?|missing|removed|redacted"
-    r"|deidentified|no(patient)?id|not(available|known|applicable)|patient(id)?|id|default|emergency|x{3,}"
-    r"|ref|value"  # what is left of a spreadsheet's #REF! and #VALUE!
-)
 _KEY_BYTES = 2**20
 
 
@@ -50,14 +46,10 @@ def with_patients(cases: list[Case], reading: Reading) -> list[Case]:
     return done
 
 
-def _is_placeholder(text: str) -> bool:
-    return _PLACEHOLDER.fullmatch(re.sub(r"[\W_]", "", folded(text))) is not None
-
-
 def _stated_id(case: Case, raw: str | None, reading: Reading) -> str | None:
     if raw and _PSEUDONYM.fullmatch(case.patient or ""):
         return None  # back to the header, so that cohorts that were read apart still share their patients
-    if case.patient and not _is_placeholder(case.patient):
+    if case.patient and not is_placeholder(case.patient):
         return case.patient
     pattern = reading.options.patient_pattern
     if pattern is None or case.dataset:
@@ -80,7 +72,7 @@ def _header_ids(cases: list[Case]) -> list[str | None]:
             from bcus_zoo.io.dicom import read_patient_id
 
             raw = read_patient_id(path)
-            by_file[path] = "" if _is_placeholder(raw.strip("0")) or _is_placeholder(raw) else folded(raw)
+            by_file[path] = "" if is_placeholder(raw.strip("0")) or is_placeholder(raw) else folded(raw)
     return [by_file.get(case.image) if isinstance(case.image, Path) else None for case in cases]
 
 
@@ -140,7 +132,7 @@ def _from_folders(cases: list[Case], ids: list[str | None], reading: Reading) ->
             "If they are not, give --no-patient-folders.",
         )
     return [
-        patient or (owners.get(folder, folder) if folder and not _is_placeholder(folder) else None)
+        patient or (owners.get(folder, folder) if folder and not is_placeholder(folder) else None)
         for folder, patient in zip(folders, ids, strict=True)
     ]
 

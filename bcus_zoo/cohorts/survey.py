@@ -46,6 +46,11 @@ class Survey:
     flag: str
 
     @property
+    def is_cut(self) -> bool:
+        """Whether the scan area is less than the whole picture."""
+        return (self.area.height, self.area.width) != self.size
+
+    @property
     def hash(self) -> NDArray[np.uint8]:
         """The scan area's `image_hash`."""
         return hash_of(self.fingerprint)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bcus_zoo.cohorts.layouts.cells import BIRADS_NAMES, squeezed
 from bcus_zoo.evaluation.difference import no_difference, paired_difference, size_across_classes
 from bcus_zoo.evaluation.metrics import measure_auc
 from bcus_zoo.evaluation.predictions import Predictions
@@ -27,7 +28,7 @@ def category(text: str) -> str | None:
 
 
 def is_birads(column: str) -> bool:
-    return re.sub(r"[\W_]", "", column).casefold() in ("birads", "biradscategory", "biradsscore")
+    return re.fullmatch(BIRADS_NAMES, squeezed(column)) is not None
 
 
 def birads_number(columns: Mapping[str, str]) -> int:

@@ -1,6 +1,5 @@
 """From predictions to every figure, with intervals."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bcus_zoo.cohorts.layouts.names import natural_order
 from bcus_zoo.errors import InputError
 from bcus_zoo.evaluation.birads import against_radiologists, birads_ranks
 from bcus_zoo.evaluation.estimate import LEVEL, counted, undefined
@@ -157,11 +157,7 @@ def flag_notes(predictions: Predictions, images: Sample) -> list[str]:
 
 def in_natural_order(values: Iterable[str]) -> list[str]:
     """The distinct values, with 2 before 10."""
-
-    def key(value: str) -> tuple[bool, str]:
-        return value in (MISSING, OTHERS), re.sub(r"\d+", lambda digits: digits[0].zfill(20), value) + value
-
-    return sorted(set(values), key=key)
+    return sorted(set(values), key=lambda value: (value in (MISSING, OTHERS), natural_order(value), value))
 
 
 def _figures(

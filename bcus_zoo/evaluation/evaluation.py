@@ -6,6 +6,7 @@ from html import escape
 from textwrap import fill
 from typing import Any
 
+from bcus_zoo.cohorts.layouts.reading import printable
 from bcus_zoo.evaluation.difference import show_p
 from bcus_zoo.evaluation.estimate import counted, show
 from bcus_zoo.evaluation.metrics import TITLES
@@ -130,8 +131,6 @@ def aligned(rows: list[list[str]]) -> list[str]:
 def _parts(heading: str, parts: Mapping[str, Any], footer: list[list[str]]) -> list[str]:
     rows = [[heading, "Images", *(TITLES[name] for name in _BRIEF)]]
     for value, part in parts.items():
-        printable = "".join(letter if letter.isprintable() else " " for letter in value)
-        rows.append(
-            [printable, str(part["counts"]["images"]), *(show(part["image"][name]) for name in _BRIEF)]
-        )
+        shown = printable(" ".join(value.split()))
+        rows.append([shown, str(part["counts"]["images"]), *(show(part["image"][name]) for name in _BRIEF)])
     return aligned(rows + footer)

@@ -9,12 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from bcus_zoo.cohorts.layouts.names import IMAGE_SUFFIXES
 from bcus_zoo.errors import InputError, listing
 from bcus_zoo.evaluation.evaluate import scorable_rows
 from bcus_zoo.evaluation.predictions import Predictions
 
 Run = Predictions | str | Path
 """Predictions, a run folder, or a table of scores."""
+
+_FOLDERS_AND_SUFFIX = re.compile(f"^.*/|({'|'.join(map(re.escape, IMAGE_SUFFIXES))})$", re.IGNORECASE)
 
 
 def load_run(run: Run, **options: Any) -> Predictions:
@@ -68,10 +71,7 @@ def _order(first: Predictions, second: Predictions, names: tuple[str, str]) -> l
                 f"{name} lists images more than once:\n{listing(repeated)}\nGive one row for each image."
             )
     # Another tool may name the same file by another path, or without its extension.
-    stems = [
-        [re.sub(r"^.*/|\.(png|jpe?g|bmp|tiff?|dcm)$", "", image, flags=re.IGNORECASE) for image in images]
-        for images in whole
-    ]
+    stems = [[_FOLDERS_AND_SUFFIX.sub("", image) for image in images] for images in whole]
     unique = all(len(set(keys)) == len(keys) for keys in stems)
     keys = stems if unique and set(whole[0]) != set(whole[1]) and not _other_folders(whole, stems) else whole
     if set(keys[0]) != set(keys[1]):

@@ -1,7 +1,6 @@
 """From a run's predictions.csv, or another tool's table of scores, to `Predictions`."""
 
 import json
-import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bcus_zoo.cohorts.case import CLASSES
+from bcus_zoo.cohorts.layouts.cells import is_nothing, is_placeholder, without_point
 from bcus_zoo.cohorts.layouts.columns import its_columns, open_table
 from bcus_zoo.cohorts.layouts.reading import Reading, how_to_map
 from bcus_zoo.cohorts.options import ReadOptions
@@ -20,7 +20,6 @@ from bcus_zoo.evaluation.score_columns import score_columns
 from bcus_zoo.io.geometry import Box
 from bcus_zoo.io.tables import Table, unescaped
 
-_BLANK = ("", "-", "na", "n/a", "#n/a", "nan", "none", "null")
 _TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
@@ -72,10 +71,10 @@ def read_predictions(
         classes,
         images=cells.read("image", str, required=True, if_flagged="?"),
         labels=truth,
-        patients=cells.read("patient", _id),
+        patients=cells.read("patient", _patient),
         groups=cells.read("group", str),
-        lesions=cells.read("lesion", _id),
-        folds=cells.read("fold", _id),
+        lesions=cells.read("lesion", without_point),
+        folds=cells.read("fold", without_point),
         columns={
             unescaped(name).removeprefix(SOURCE_PREFIX): [unescaped(row[name]) for row in table.rows.values()]
             for name in table.columns
@@ -114,7 +113,7 @@ class _Cells:
             try:
                 if required and not text:
                     raise ValueError("is empty. Fill it in, or remove the row.")
-                values.append(None if text.casefold() in _BLANK and not required else parse(text))
+                values.append(None if is_nothing(text) and not required else parse(text))
             except ValueError as error:
                 raise InputError(f'{self.table.path}, row {number}: {column} "{text[:60]}" {error}') from None
         return values
@@ -161,9 +160,8 @@ def _share(text: str) -> float:
     return value
 
 
-def _id(text: str) -> str:
-    """pandas writes whole numbers as 7.0 when their column has a gap."""
-    return re.sub(r"^(\d+)\.0$", r"\1", text)
+def _patient(text: str) -> str | None:
+    return None if is_placeholder(text) else without_point(text)
 
 
 def _truth(text: str) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bcus_zoo.cohorts.case import CLASSES
-from bcus_zoo.cohorts.layouts.columns import find_columns, its_columns
+from bcus_zoo.cohorts.layouts.cells import squeezed
+from bcus_zoo.cohorts.layouts.columns import find_columns, named_columns
 from bcus_zoo.cohorts.layouts.reading import Reading
 from bcus_zoo.cohorts.options import ReadOptions
 from bcus_zoo.errors import InputError
@@ -27,18 +28,11 @@ _NAMES = {
 
 def score_columns(table: Table, named: Mapping[str, str], labels: Mapping[str, str]) -> dict[str, str]:
     """The table's column for each role that it has one for. `named` has the user's choices; "" means none."""
-    spelled = {_squeezed(name): name for name in table.columns}
-    roles = {}
-    for role, name in named.items():
-        if role not in _ROLES:
-            raise InputError(f"--column {role}={name}: the roles are {', '.join(_ROLES)}.")
-        if name and _squeezed(name) not in spelled:
-            raise InputError(f'{table.path} has no column "{name}". {its_columns(table)} Correct --column.')
-        roles[role] = name and spelled[_squeezed(name)]
+    roles = named_columns(table, named, _ROLES)
 
     def look_for(role: str, pattern: str) -> None:
         free = [name for name in table.columns if name not in roles.values()]
-        found = [name for name in free if re.fullmatch(pattern, _squeezed(name))]
+        found = [name for name in free if re.fullmatch(pattern, squeezed(name))]
         found = [role] if role in found and role in OWN_COLUMNS else found
         if len(found) > 1 and role not in roles:
             raise InputError(
@@ -53,7 +47,7 @@ def score_columns(table: Table, named: Mapping[str, str], labels: Mapping[str, s
     if any(roles.get(f"p_{name}") for name in CLASSES):
         # Only beside our names for the probabilities do words like `group` and `seen` mean what we mean.
         for role in OWN_COLUMNS:
-            look_for(role, _squeezed(role))
+            look_for(role, squeezed(role))
         # Other tables have a `flag` column of their own.
         cells = (row.get(roles.get("flag", ""), "") for row in table.rows.values())
         if not all(map(is_flag, filter(None, cells))):
@@ -68,7 +62,3 @@ def score_columns(table: Table, named: Mapping[str, str], labels: Mapping[str, s
     found = find_columns(replace(table, columns=free), Reading(ReadOptions(labels, settled), labelled=False))
     roles |= {role: name for role, name in found.items() if role in _AS_IN_COHORTS}
     return {role: name for role, name in roles.items() if name}
-
-
-def _squeezed(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())

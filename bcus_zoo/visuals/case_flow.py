@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bcus_zoo.cohorts.cohort import Cohort
-from bcus_zoo.cohorts.splits import EXCLUDED, Split
+from bcus_zoo.cohorts.splits import EXCLUDED, IN_WORDS, Split
 from bcus_zoo.evaluation.evaluation import Evaluation
 from bcus_zoo.visuals.privacy import Redactor
 
@@ -23,7 +23,7 @@ def case_flow(
             problems = set(dict(sorted(problems)).items())
         return Counter(reason if redactor.is_plain(reason) else WITHHELD for _, reason in sorted(problems))
 
-    titles = {"train": "training", "val": "validation", "test": "test", EXCLUDED: "left out"}
+    titles = IN_WORDS | {EXCLUDED: "left out"}
     parts = [
         {"fold": split.fold, "part": title} | _make_up(split.part(part))
         for split in splits

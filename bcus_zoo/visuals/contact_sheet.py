@@ -41,7 +41,7 @@ def write_contact_sheets(path: str | Path, cohort: Cohort, flagged: Collection[s
     """
     path = checked_sheet_path(path)
     cases = sorted(cohort, key=lambda case: case.name not in flagged)
-    cells = max((1 + _is_cut(case) + (case.elastogram is not None) for case in cases), default=1)
+    cells = max((1 + survey(case).is_cut + (case.elastogram is not None) for case in cases), default=1)
     across = CELLS_ACROSS // cells
     width, height = cells * CELL + GAP, CELL + CAPTION + GAP
     pages: list[Path] = []
@@ -72,11 +72,6 @@ def checked_sheet_path(path: str | Path) -> Path:
     return path
 
 
-def _is_cut(case: Case) -> bool:
-    facts = survey(case)
-    return (facts.area.height, facts.area.width) != facts.size
-
-
 def _pictures(case: Case) -> list[Image.Image]:
     usable = survey(case).fault is None
     loaded = load_case(case, annotations=usable, elastogram=usable)
@@ -92,7 +87,7 @@ def _pictures(case: Case) -> list[Image.Image]:
         )
     pictures = [scan] if loaded.elastogram is None else [scan, _shrunk(loaded.elastogram)[0]]
 
-    if _is_cut(case):
+    if survey(case).is_cut:
         whole, scale = _shrunk(read_image(case.image, case.frame))
         one_picture = case.elastogram is case.image or (
             isinstance(case.image, Path) and str(case.elastogram) == str(case.image)

@@ -109,3 +109,9 @@ def test_many_benign_cases_do_not_make_up_for_few_cancers():
 
     # With as many degrees of freedom as there are patients, some 12% are rejected.
     assert np.mean([null_p() < 0.05 for _ in range(300)]) < 0.07
+
+
+@pytest.mark.parametrize("suffix", [".dicom", ".IMA", ".jfif"])
+def test_images_are_paired_whatever_their_extension(suffix):
+    ours = run(1, 0, 10).replace(images=[f"scans/{row}{suffix}" for row in range(30)])
+    assert compare(ours, ours.replace(images=range(30)), resamples=100)["image"]["auc"]["value"] == 0

@@ -120,3 +120,10 @@ def test_birads_categories_are_read_in_order():
     assert (found["auc"]["value"], found["difference"]["value"]) == pytest.approx((theirs, ours - theirs))
     assert found["unread"] == 3
     assert {"from": "4a", "sensitivity": 0.75, "specificity": 0.5} in found["points"]
+
+
+def test_a_birads_column_has_the_names_that_it_has_in_a_data_table():
+    found = Predictions(
+        [0.1, 0.6, 0.4, 0.9], ("benign", "malignant"), labels=[0, 0, 1, 1], columns={"BI-RADS class": "2345"}
+    )
+    assert evaluate(found, resamples=100)["birads"]["auc"]["value"] == 1

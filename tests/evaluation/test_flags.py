@@ -5,6 +5,7 @@ from sklearn.metrics import roc_auc_score
 
 from bcus_zoo.evaluation.compare import compare
 from bcus_zoo.evaluation.evaluate import evaluate
+from bcus_zoo.evaluation.flags import error_flag
 from bcus_zoo.evaluation.predictions import Predictions
 
 CLASSES = ("benign", "malignant")
@@ -56,3 +57,8 @@ def test_a_flagged_view_neither_finds_a_cancer_nor_spoils_a_patient():
     patients, labels, scores, flags = zip(*rows, strict=True)
     found = Predictions(scores, CLASSES, patients=patients, labels=labels, flags=flags, threshold=0.3)
     assert evaluate(found, resamples=100)["confusion"]["patient"]["counts"] == [[1, 0], [2, 1]]
+
+
+def test_a_file_name_that_is_not_utf_8_can_be_printed():
+    name = b"caf\xe9\x1b.png".decode(errors="surrogateescape")
+    assert error_flag(f"{name} is damaged.").encode() == rb"error: caf\udce9\x1b.png is damaged."

@@ -138,3 +138,13 @@ def test_a_notebook_shows_a_short_table_with_text_as_text():
     assert "100 images (100 malignant); input: a click" in page
     assert "<i>" not in page
     assert page.count("<tr") < 20
+
+
+def test_placeholder_ids_do_not_make_one_patient(tmp_path):
+    found = read(tmp_path, "image,patient,score\na,Anonymous,.1\nb,unknown,.2\nc,–,.3\nd,7,.4\n")
+    assert found.patients.tolist() == ["", "", "", "7"]
+
+
+def test_a_named_column_is_taken_before_one_spelt_nearly_alike(tmp_path):
+    found = read(tmp_path, "image,out,Out\na,0.25,0.75\n", columns={"score": "out"})
+    assert found.scores.tolist() == [0.25]

@@ -1,8 +1,10 @@
 """Which column of a user's table plays which role."""
 
 import re
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from bcus_zoo.cohorts.layouts.cells import BIRADS_NAMES, squeezed
 from bcus_zoo.cohorts.layouts.names import folded
 from bcus_zoo.cohorts.layouts.reading import Reading
 from bcus_zoo.errors import InputError
@@ -40,7 +42,7 @@ _NAMES = {
     "top": ("ymin",),
     "right": ("xmax",),
     "bottom": ("ymax",),
-    "birads": ("birads(category|score|class)?",),
+    "birads": (BIRADS_NAMES,),
 }
 # Names that are taken only when nothing better is there.
 _LAST_RESORTS = {
@@ -53,36 +55,41 @@ _ANY_NAME = re.compile(
 
 
 def open_table(path: Path, reading: Reading) -> Table:
-    named = {_squeezed(name) for name in reading.options.columns.values()}
+    named = {squeezed(name) for name in reading.options.columns.values()}
 
     def is_column(name: str) -> bool:
-        return _squeezed(name) in named or _ANY_NAME.fullmatch(_squeezed(name)) is not None
+        return squeezed(name) in named or _ANY_NAME.fullmatch(squeezed(name)) is not None
 
     return read_table(path, is_column=is_column, encoding=reading.options.encoding)
 
 
 def find_columns(table: Table, reading: Reading) -> dict[str, str]:
     """The table's column for each role that it has one for."""
-    roles = {}
-    for role, name in reading.options.columns.items():
-        if role not in _NAMES:
-            raise InputError(f"--column {role}={name}: the roles are {', '.join(_NAMES)}.")
-        matching = [column for column in table.columns if _squeezed(column) == _squeezed(name)]
-        if name and not matching:
-            raise InputError(f'{table.path} has no column "{name}". {its_columns(table)} Correct --column.')
-        if name:
-            roles[role] = name if name in matching else matching[0]
+    roles = named_columns(table, reading.options.columns, _NAMES)
     for role in _NAMES:
-        if role not in reading.options.columns:
+        if role not in roles:
             free = [column for column in table.columns if column not in roles.values()]
             if column := _best(role, free, table, reading):
                 roles[role] = column
+    return {role: column for role, column in roles.items() if column}
+
+
+def named_columns(table: Table, named: Mapping[str, str], known: Collection[str]) -> dict[str, str]:
+    """The user's columns for some of the `known` roles, in the table's spelling; "" for none."""
+    roles = {}
+    for role, name in named.items():
+        if role not in known:
+            raise InputError(f"--column {role}={name}: the roles are {', '.join(known)}.")
+        matching = [column for column in table.columns if squeezed(column) == squeezed(name)]
+        if name and not matching:
+            raise InputError(f'{table.path} has no column "{name}". {its_columns(table)} Correct --column.')
+        roles[role] = name if not name or name in matching else matching[0]
     return roles
 
 
 def has_image_column(table: Table, reading: Reading) -> bool:
     if named := reading.options.columns.get("image"):
-        return _squeezed(named) in map(_squeezed, table.columns)
+        return squeezed(named) in map(squeezed, table.columns)
     return any(_candidates("image", list(table.columns)))
 
 
@@ -92,7 +99,7 @@ def its_columns(table: Table) -> str:
 
 def _candidates(role: str, columns: list[str]) -> list[list[str]]:
     patterns = [*_NAMES[role], *([_LAST_RESORTS[role]] if role in _LAST_RESORTS else [])]
-    return [[name for name in columns if re.fullmatch(pattern, _squeezed(name))] for pattern in patterns]
+    return [[name for name in columns if re.fullmatch(pattern, squeezed(name))] for pattern in patterns]
 
 
 def _best(role: str, columns: list[str], table: Table, reading: Reading) -> str | None:
@@ -107,7 +114,7 @@ def _best(role: str, columns: list[str], table: Table, reading: Reading) -> str 
     elif role == "image":
         # Of `image_name` and `image_path`, the longer says more.
         every = [name for tier in _candidates(role, columns)[:-1] for name in tier]
-        paths = [name for name in every if "path" in _squeezed(name) and _squeezed(name) != "path"]
+        paths = [name for name in every if "path" in squeezed(name) and squeezed(name) != "path"]
         rivals = paths or rivals
     for rival in rivals[1:]:
         if any(meaning(row[rivals[0]]) != meaning(row[rival]) for row in table.rows.values()):
@@ -121,7 +128,3 @@ def _best(role: str, columns: list[str], table: Table, reading: Reading) -> str 
 def _holds_classes(table: Table, column: str, reading: Reading) -> bool:
     known = sum(reading.label(row[column]) is not None for row in table.rows.values())
     return 2 * known > len(table.rows)
-
-
-def _squeezed(name: str) -> str:
-    return re.sub(r"[\W_]", "", folded(name))

@@ -93,8 +93,11 @@ def how_to_map(text: str) -> str:
 
 
 def printable(message: str) -> str:
-    """Messages quote users' text, whose control codes must show, and not steer the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda code: repr(code[0])[1:-1], message)
+    """Messages quote users' text, whose control codes must show, and not steer the terminal.
+
+    The bytes of a file name that is not UTF-8 show likewise, since printing them would raise.
+    """
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda code: repr(code[0])[1:-1], message)
 
 
 def _spelt(text: object) -> str:

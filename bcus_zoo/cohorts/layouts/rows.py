@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bcus_zoo.cohorts.case import Case, part_named
+from bcus_zoo.cohorts.layouts.cells import is_nothing, without_point
 from bcus_zoo.cohorts.layouts.columns import find_columns, its_columns
 from bcus_zoo.cohorts.layouts.file_finder import FileFinder
 from bcus_zoo.cohorts.layouts.folders import place_of
@@ -14,7 +15,6 @@ from bcus_zoo.errors import InputError
 from bcus_zoo.io.geometry import Box
 from bcus_zoo.io.tables import Table
 
-_NOTHING = ("", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null")
 _ROUNDED_ID = re.compile(r"\d[.,]\d+e\+\d+", re.IGNORECASE)
 _BETWEEN_FILES = re.compile(r"(?:(?<=\.[a-zA-Z]{3})|(?<=\.[a-zA-Z]{4}))\s*[;&|,\n]\s*|\s*[;|]\s*")
 _FOOTER = re.compile(r"(grand )?(totals?|sum|count|mean|average):?|(notes?:|n ?=|[*#] ).*")
@@ -51,7 +51,7 @@ class RowReader:
 
     def _case(self, number: int, row: dict[str, str]) -> Case | None:
         cells = {role: row[column] for role, column in self.roles.items()}
-        given = {role: text for role, text in cells.items() if folded(text) not in _NOTHING}
+        given = {role: text for role, text in cells.items() if not is_nothing(text)}
         name = given.get("image") or given.get("elastogram")
         text = cells.get("label", "")
         label = self.reading.label(text)
@@ -98,7 +98,7 @@ class RowReader:
             boxes=(Box(corners[0], corners[1], corners[2], corners[3], label),) if corners else None,
             elastogram=elastogram,
             spacing=(spacing[0], spacing[0]) if spacing else None,
-            columns=others | ({"BIRADS": _without_point(cells["birads"])} if "birads" in cells else {}),
+            columns=others | ({"BIRADS": without_point(cells["birads"])} if "birads" in cells else {}),
             name=name,
             frame=_whole(given, "frame"),
             click=(click[0], click[1]) if click else None,
@@ -150,12 +150,7 @@ def _id(text: str | None) -> str | None:
         raise InputError(
             f'a spreadsheet has rounded the id "{text}". Format the column as text, and enter it again.'
         )
-    return text and _without_point(text)
-
-
-def _without_point(text: str) -> str:
-    """pandas writes whole numbers as 7.0 when their column has a gap."""
-    return re.sub(r"^(\d+)[.,]0$", r"\1", text)
+    return text and without_point(text)
 
 
 def _numbers(given: dict[str, str], *roles: str) -> list[float]:

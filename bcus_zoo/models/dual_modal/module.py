@@ -22,7 +22,7 @@ from bcus_zoo.models.base import UltrasoundModule, cross_entropy
 from bcus_zoo.models.dual_modal.network import Ensembled, Generalized, PaperEncoder, Parallel, Pictures
 from bcus_zoo.models.inputs import Images, as_cohort
 from bcus_zoo.models.layers import Encoder, Pretrained
-from bcus_zoo.models.zoo_model import RawOutput
+from bcus_zoo.models.raw_output import RawOutput
 
 FUSIONS = ("generalized", "ensembled", "parallel")
 MODALITIES = {"both": ("image", "elastogram"), "image": ("image",), "elastogram": ("elastogram",)}
@@ -204,7 +204,11 @@ class DualModalDCNN(UltrasoundModule):
 
     def usable_part(self, cohort: Cohort) -> Cohort:
         """The whole cohort. Leaving out its incomplete cases could bias a comparison, so they are refused."""
-        self._require([(case, self.lacks(case)) for case in cohort])
+        if lacking := [f"{case.name}: lacks {lack}" for case in cohort if (lack := self.lacks(case))]:
+            raise InputError(
+                f"{self.name} cannot use {len(lacking)} of these cases:\n{listing(lacking, 5)}\n"
+                f"{self._why_it_is_needed()}"
+            )
         return cohort
 
     def check_training_data(self, cohort: Cohort) -> None:
@@ -217,13 +221,6 @@ class DualModalDCNN(UltrasoundModule):
                     "table's elastogram column, with --elastograms FOLDER, or with --us-panel and "
                     "--swe-panel; or train on the other modality alone."
                 )
-
-    def _require(self, verdicts: list[tuple[Case, str | None]]) -> None:
-        if lacking := [f"{case.name}: lacks {lack}" for case, lack in verdicts if lack]:
-            raise InputError(
-                f"{self.name} cannot use {len(lacking)} of these cases:\n{listing(lacking, 5)}\n"
-                f"{self._why_it_is_needed()}"
-            )
 
     def _why_it_is_needed(self) -> str:
         reason = "Parallel fusion joins the features of both pictures, so it needs both."
