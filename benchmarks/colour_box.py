@@ -5,11 +5,11 @@ Run: python benchmarks/colour_box.py
 
 import cv2
 import numpy as np
+from screens import draw_screen, through_jpeg
 
 from bcus_zoo.cohorts.phantom import make_phantom
 from bcus_zoo.cohorts.simulation.elastogram import overlay_stiffness
 from bcus_zoo.cohorts.simulation.noise import smooth_noise
-from bcus_zoo.cohorts.simulation.screen import draw_screen, through_jpeg
 from bcus_zoo.io.colour_box import find_colour_box
 from bcus_zoo.io.geometry import Rect
 

@@ -8,6 +8,7 @@ import time
 
 import cv2
 import numpy as np
+from screens import draw_screen, through_jpeg
 
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort
@@ -15,7 +16,6 @@ from bcus_zoo.cohorts.groups import copy_pairs, with_groups
 from bcus_zoo.cohorts.phantom import make_phantom
 from bcus_zoo.cohorts.read import read_cohort
 from bcus_zoo.cohorts.seen import SeenImages
-from bcus_zoo.cohorts.simulation.screen import draw_screen, through_jpeg
 from bcus_zoo.cohorts.survey import check_cohort, survey
 from bcus_zoo.io.images import as_grey, read_image
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import torch
+from screens import draw_screen, through_jpeg
 
 import bcus_zoo as bz
-from bcus_zoo.cohorts.simulation.screen import draw_screen, through_jpeg
 from bcus_zoo.io.images import read_image
 
 parser = argparse.ArgumentParser()

@@ -8,9 +8,9 @@ import time
 from collections import defaultdict
 
 import numpy as np
+from screens import as_sector, draw_screen, through_jpeg
 
 from bcus_zoo.cohorts.read import read_cohort
-from bcus_zoo.cohorts.simulation.screen import as_sector, draw_screen, through_jpeg
 from bcus_zoo.io.images import as_grey, read_image
 from bcus_zoo.io.masks import read_mask
 from bcus_zoo.io.scan_area import find_scan_area, is_dual_panel

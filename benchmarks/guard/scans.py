@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from bcus_zoo.cohorts.simulation.screen import as_sector, draw_screen, through_jpeg
 from bcus_zoo.io.images import as_grey, as_rgb
+from benchmarks.screens import as_sector, draw_screen, through_jpeg
 
 
 def eight_bits(values):

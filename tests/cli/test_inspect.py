@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from bcus_zoo.cli.inspect import inspect
 from bcus_zoo.cohorts.phantom import make_phantom
-from bcus_zoo.cohorts.simulation.screen import draw_screen
 from bcus_zoo.errors import InputError
+from benchmarks.screens import draw_screen
 
 
 def run(*arguments):

@@ -10,10 +10,10 @@ from bcus_zoo.cohorts.groups import with_groups
 from bcus_zoo.cohorts.phantom import make_phantom
 from bcus_zoo.cohorts.read import read_cohort
 from bcus_zoo.cohorts.seen import SeenImages, image_hash
-from bcus_zoo.cohorts.simulation.screen import draw_screen, through_jpeg
 from bcus_zoo.cohorts.splits import split_cohort
 from bcus_zoo.errors import InputError
 from bcus_zoo.io.images import as_grey, as_rgb, read_image
+from benchmarks.screens import draw_screen, through_jpeg
 
 
 def with_calipers(scan):

@@ -9,10 +9,10 @@ from PIL import Image
 
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.cohorts.phantom import make_phantom, write_phantom
-from bcus_zoo.cohorts.simulation.screen import draw_screen
 from bcus_zoo.datamodules.elastography import ElastographyDataModule
 from bcus_zoo.errors import InputError
 from bcus_zoo.models.dual_modal.module import DualModalDCNN
+from benchmarks.screens import draw_screen
 
 PHANTOM = {"patients": 14, "views": 1, "size": 80}
 

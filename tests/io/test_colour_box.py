@@ -4,9 +4,9 @@ import pytest
 
 from bcus_zoo.cohorts.phantom import make_phantom
 from bcus_zoo.cohorts.simulation.elastogram import overlay_stiffness
-from bcus_zoo.cohorts.simulation.screen import through_jpeg
 from bcus_zoo.io.colour_box import find_colour_box
 from bcus_zoo.io.geometry import Rect
+from benchmarks.screens import through_jpeg
 
 BOX = Rect(41, 23, 170, 148)
 CASE = make_phantom(1, size=260)[0]

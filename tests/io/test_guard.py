@@ -8,9 +8,9 @@ from skimage import data
 from bcus_zoo.cohorts.loading import load_case
 from bcus_zoo.cohorts.phantom import make_phantom
 from bcus_zoo.cohorts.read import read_cohort
-from bcus_zoo.cohorts.simulation.screen import as_sector, draw_screen, through_jpeg
 from bcus_zoo.io.guard.flags import BLANK, NOT_A_SCAN, picture_flag
 from bcus_zoo.io.images import as_grey
+from benchmarks.screens import as_sector, draw_screen, through_jpeg
 
 RANDOM = np.random.default_rng(5)
 BLACK = np.zeros((300, 400), np.uint8)

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bcus_zoo.cohorts.phantom import make_phantom
-from bcus_zoo.cohorts.simulation.screen import as_sector, draw_screen, through_jpeg
 from bcus_zoo.io.geometry import Rect
 from bcus_zoo.io.images import read_image
 from bcus_zoo.io.scan_area import find_scan_area, is_dual_panel
+from benchmarks.screens import as_sector, draw_screen, through_jpeg
 
 
 @pytest.fixture(scope="module")

@@ -12,12 +12,12 @@ from typer.testing import CliRunner
 
 import bcus_zoo as bz
 from bcus_zoo.cli.app import app
-from bcus_zoo.cohorts.simulation.screen import draw_screen
 from bcus_zoo.evaluation.calibration import Calibration
 from bcus_zoo.models.ensemble import Ensemble
 from bcus_zoo.models.exporting.assembly import Assembly
 from bcus_zoo.models.inference import Scores
 from bcus_zoo.models.slic_svm.module import ShapeSVM
+from benchmarks.screens import draw_screen
 from tests import networks
 from tests.responsive import responsive
 

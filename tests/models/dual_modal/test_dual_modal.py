@@ -9,10 +9,10 @@ from torch.nn import functional as F
 
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.cohorts.phantom import make_phantom
-from bcus_zoo.cohorts.simulation.screen import draw_screen
 from bcus_zoo.errors import InputError
 from bcus_zoo.models.dual_modal.module import FUSIONS, DualModalDCNN
 from bcus_zoo.models.zoo_model import load
+from benchmarks.screens import draw_screen
 
 SMALL = {"image_size": (32, 48), "widths": (4, 8), "dense": 16, "dropout": 0.0}
 AVERAGED = ("generalized", "ensembled")

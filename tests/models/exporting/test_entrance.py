@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from onnx import TensorProto
 
 import bcus_zoo as bz
-from bcus_zoo.cohorts.simulation.screen import draw_screen, through_jpeg
 from bcus_zoo.datamodules.batch import as_item
 from bcus_zoo.datamodules.placement import Placement
 from bcus_zoo.datamodules.samples import prepare
@@ -17,6 +16,7 @@ from bcus_zoo.io.images import read_image
 from bcus_zoo.models.exporting import resizing
 from bcus_zoo.models.exporting.assembly import Assembly
 from bcus_zoo.models.exporting.entrance import Entrance
+from benchmarks.screens import draw_screen, through_jpeg
 from tests import networks
 
 BOXES = np.float32([[20, 5, 40, 30, 0.9, 1], [-9, -9, 99, 99, 0.5, 0], [0, 0, 3, 9, 0.4, 1]])

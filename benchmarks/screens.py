@@ -1,4 +1,4 @@
-"""A scanner's screen drawn round given scans, for checking the code that finds them again."""
+"""A scanner's screen drawn round given scans, for the benchmarks and tests of the code that finds them."""
 
 import io
 from collections.abc import Sequence
