@@ -1,29 +1,76 @@
+import json
+import os
+import re
 import runpy
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
+import matplotlib.pyplot as plt
 import pytest
 from PIL import Image
 
 import bcus_zoo as bz
+from bcus_zoo.cohorts.phantom import write_phantom
 from tests import networks
 from tests.responsive import responsive
 
 FOLDER = Path(__file__).parents[1] / "examples"
-TESTED_APART = ("onnx_without_torch", "several_gpus")  # each needs processes of its own
-EXAMPLES = sorted(script for script in FOLDER.glob("*.py") if script.stem not in TESTED_APART)
+# several_gpus is in workflows/test_team.py, which has a second process running.
+TESTED_APART = ("dicom_to_prediction", "lightning_cli", "onnx_without_torch", "several_gpus")
+EXAMPLES = sorted(script.stem for script in FOLDER.glob("*.py") if script.stem not in TESTED_APART)
 WITHOUT_THE_ZOO = (
     "import runpy, sys; sys.modules.update(torch=None, bcus_zoo=None, onnx=None, cv2=None); "
     "del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
 )
 
 
-@pytest.mark.parametrize("script", EXAMPLES, ids=lambda script: script.stem)
-def test_runs_on_the_phantom(script, tmp_path, monkeypatch, capsys, no_network):
-    monkeypatch.setattr(sys, "argv", [str(script), str(tmp_path)])
-    runpy.run_path(str(script), run_name="__main__")
-    assert "AUC" in capsys.readouterr().out
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys, no_network):
+    """Runs an example in an empty folder, and gives what it printed."""
+
+    def run(name, *arguments):
+        script = str(FOLDER / f"{name}.py")
+        monkeypatch.setattr(sys, "argv", [script, *map(str, arguments)])
+        runpy.run_path(script, run_name="__main__")
+        return capsys.readouterr().out
+
+    monkeypatch.chdir(tmp_path)
+    with patch.dict(os.environ):  # seed_everything leaves its seed there
+        yield run
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_runs_on_the_phantom(name, run, tmp_path):
+    assert "AUC" in run(name, "out")
+    assert list(tmp_path.rglob("out/**/model.safetensors"))
+
+
+def test_each_frame_of_a_dicom_loop_gets_a_diagnosis_and_an_overlay(run, tmp_path):
+    printed = run("dicom_to_prediction", "out")
+    assert re.findall(r"loop\.dcm#(\d) +(?:benign|malignant|normal) ", printed) == ["0", "1", "2"]
+    assert len(list(tmp_path.glob("out/overlays/*.png"))) == 3
+
+
+def test_lightning_cli_trains_what_the_yaml_file_says(run, tmp_path):
+    write_phantom("scans", 20, size=64)
+    assert "AUC" in run("lightning_cli", "--config", FOLDER / "lightning_cli.yaml", "--model.lr", 0.02)
+    model = bz.load(next(tmp_path.rglob("model")))
+    assert (model.backbone, model.image_size, model.lr) == ("test_resnet", (64, 64), 0.02)
+    assert model.calibration is not None
+
+
+@pytest.mark.usefixtures("run")
+def test_the_notebook_is_stored_without_outputs_and_runs(tmp_path, capsys):
+    cells = json.loads((FOLDER / "tour.ipynb").read_bytes())["cells"]
+    code = [cell for cell in cells if cell["cell_type"] == "code"]
+    assert not any(cell["outputs"] or cell["execution_count"] for cell in code)
+    plt.switch_backend("agg")
+    exec("\n".join("".join(cell["source"]) for cell in code), {})
+    assert [len(panel.images) for panel in plt.gcf().axes] == [1] * 4
+    plt.close()
+    assert "DeLong" in capsys.readouterr().out
     assert list(tmp_path.rglob("model.safetensors"))
 
 
