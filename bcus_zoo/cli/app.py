@@ -1,7 +1,9 @@
 """The list of commands, and how their errors and messages reach the terminal."""
 
+import atexit
 import ctypes
 import functools
+import gc
 import io
 import logging
 import platform
@@ -71,8 +73,15 @@ def _keep_freed_memory() -> None:
         ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
 
 
+def _collect_garbage_seldom() -> None:
+    """Importing torch and Lightning makes a million objects, and Python would keep searching them all."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
     _keep_freed_memory()
+    _collect_garbage_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it lacks most letters
         sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("bcus_zoo")

@@ -82,8 +82,9 @@ def map_cases(
 
     With a `description`, a terminal shows a progress bar.
     """
-    with progress(description, len(cases) if isinstance(cases, Sized) else None) as advance:
-        for result in _in_threads(function, cases):
+    count = len(cases) if isinstance(cases, Sized) else None
+    with progress(description, count) as advance:
+        for result in map(function, cases) if count == 1 else _in_threads(function, cases):
             advance(1)
             yield result
 

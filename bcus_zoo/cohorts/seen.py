@@ -1,11 +1,13 @@
 """The images that a model has learned from, remembered by hash so that it is never scored on them."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.cohorts.copies.fingerprint import Fingerprint
-from bcus_zoo.cohorts.copies.hashes import HASH_BYTES, hash_of, match_hashes
+from bcus_zoo.cohorts.copies.hashes import HASH_BYTES, KnownHashes, hash_of
 from bcus_zoo.cohorts.survey import check_cohort, survey
 from bcus_zoo.errors import InputError
 from bcus_zoo.io.geometry import Pixels
@@ -38,9 +40,18 @@ class SeenImages:
 
     def contains(self, hashes: ArrayLike) -> NDArray[np.bool_]:
         """For each of N hashes, whether its image, or a copy of it, was seen."""
-        return match_hashes(_as_hashes(hashes), self._hashes)
+        return self._known.match(_as_hashes(hashes))
+
+    @cached_property
+    def _known(self) -> KnownHashes:
+        return KnownHashes(self._hashes)
+
+    def __getstate__(self) -> dict[str, NDArray[np.uint8]]:
+        return {"_hashes": self._hashes}  # the index is ten times as large, and quickly made
 
     def __or__(self, other: "SeenImages") -> "SeenImages":
+        if not len(self) or not len(other):
+            return self if len(self) else other
         return SeenImages(np.concatenate([self._hashes, other._hashes]))
 
     def __sub__(self, other: "SeenImages") -> "SeenImages":

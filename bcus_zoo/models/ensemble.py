@@ -53,9 +53,9 @@ class Ensemble(ZooModel):
     def companions(self) -> set[str]:
         return {name for member in self.members for name in member.companions()}
 
-    def streamlined(self, example: Cohort) -> ZooModel:
+    def streamlined(self, precision: str, many: bool) -> ZooModel:
         twin = copy.copy(self)
-        twin.members = [member.streamlined(example) for member in self.members]
+        twin.members = [member.streamlined(precision, many) for member in self.members]
         return twin
 
     def raw_output(self, cohort: Cohort, batch_size: int) -> RawOutput:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,14 +20,17 @@ from bcus_zoo.datamodules.placement import Placement
 from bcus_zoo.datamodules.samples import load_for, make_sample
 from bcus_zoo.datamodules.spec import InputSpec
 from bcus_zoo.io.geometry import Box
-from bcus_zoo.models.folding import folded
 from bcus_zoo.models.raw_output import LesionMap, RawOutput
+from bcus_zoo.models.streamlining.lanes import in_lanes
+from bcus_zoo.models.streamlining.twin import KNOWN_CODE, is_customised, kept_twin, new_twin, with_children
 
 if TYPE_CHECKING:
     from bcus_zoo.models.base import UltrasoundModule
 
 CPU_BATCH = 8
 """More images at a time than this, or than threads, only push the feature maps out of the cache."""
+REPLAYS = "_replays"
+"""Marks a twin that holds no code of a user's, so that several threads may run it at once."""
 
 
 @dataclass
@@ -70,31 +73,65 @@ def evaluating(*modules: nn.Module) -> Iterator[None]:
 
 
 def score_cohort(model: "UltrasoundModule", cohort: Cohort, batch_size: int) -> RawOutput:
-    spec = model.prediction_spec
+    prepare = partial(_prepared, model.prediction_spec, model.classes)
+    if vars(model).get(REPLAYS):
+        # Every size of batch needs a tape of its own, so the cases that are left over go one by one.
+        size = min(batch_size, CPU_BATCH)
+        starts = [
+            *range(0, len(cohort) // size * size, size),
+            *range(len(cohort) // size * size, len(cohort)),
+        ]
+        batches = [cohort.cases[start:end] for start, end in pairwise([*starts, len(cohort)])]
+        return RawOutput.joined(in_lanes(lambda cases: _scored(model, list(map(prepare, cases))), batches))
     if model.device.type == "cpu":
         batch_size = min(batch_size, max(CPU_BATCH, torch.get_num_threads()))
-    probabilities, boxes, true_boxes, maps = [], [], [], []
-    stream = map_cases(partial(_prepared, spec, model.classes), cohort)
-    with evaluating(model), torch.no_grad():
-        while chunk := list(islice(stream, batch_size)):
-            scores = model.score(model.placed(collate([prepared.item for prepared in chunk])))
-            probabilities.append(scores.logits.cpu().double().softmax(1).numpy())
-            for prepared, found in zip(chunk, scores.boxes or (), strict=scores.boxes is not None):
-                boxes.append(_in_original(found.float().cpu().numpy(), prepared.placement))
-                true_boxes.append(prepared.true_boxes)
-            for prepared, mask in zip(chunk, () if scores.masks is None else scores.masks, strict=False):
-                maps.append(LesionMap(mask[0].float().cpu().numpy(), prepared.placement))
-    details = {"boxes": boxes, "true_boxes": true_boxes} if boxes else {}
-    return RawOutput(np.concatenate(probabilities), details, maps)
-
-
-def streamlined(model: Any, example: Cohort) -> Any:
-    """On a CPU, a copy of the network with its batch norms folded away."""
-    if model.device.type != "cpu" or model.dtype != torch.float32:
-        return model
-    batch = model.placed(collate([_prepared(model.prediction_spec, model.classes, example[0]).item]))
+    stream = map_cases(prepare, cohort)
     with evaluating(model):
-        return folded(model, lambda network: network.score(batch).logits)
+        chunks = iter(lambda: list(islice(stream, batch_size)), [])
+        return RawOutput.joined(_scored(model, chunk) for chunk in chunks)
+
+
+def streamlined(model: Any, precision: str, many: bool) -> Any:
+    """See `ZooModel.streamlined`."""
+    if precision == "bf16":
+        twin = with_children(model, {})
+        twin.raw_output = torch.autocast(model.device.type, torch.bfloat16)(model.raw_output)
+        return twin
+    if model.device.type != "cpu" or model.dtype != torch.float32 or torch.is_autocast_enabled("cpu"):
+        return model
+    is_ours = type(model).__module__.startswith(KNOWN_CODE) and not is_customised(model, inside=False)
+    if is_ours and (network := kept_twin(model.network, precision == "auto" and cpu_has_bf16())) is not None:
+        twin = with_children(model, {"network": network})
+        vars(twin).update({REPLAYS: True, "training": False})
+        return twin
+    if many and not is_customised(model):
+        return with_children(model, {"network": new_twin(model.network)})
+    return model
+
+
+def cpu_has_bf16() -> bool:
+    """Real instructions only: emulated bf16 is far slower than fp32."""
+    abilities = torch.cpu.get_capabilities()
+    has_them = abilities.get("avx512_bf16") or abilities.get("amx_bf16")
+    return bool(
+        has_them and torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    )
+
+
+@torch.no_grad()
+def _scored(model: "UltrasoundModule", chunk: list[_Prepared]) -> RawOutput:
+    scores = model.score(model.placed(collate([prepared.item for prepared in chunk])))
+    output = RawOutput(scores.logits.cpu().double().softmax(1).numpy())
+    if scores.boxes is not None:
+        pairs = zip(chunk, scores.boxes, strict=True)
+        output.details["boxes"] = [
+            _in_original(found.float().cpu().numpy(), own.placement) for own, found in pairs
+        ]
+        output.details["true_boxes"] = [prepared.true_boxes for prepared in chunk]
+    if scores.masks is not None:
+        masks = zip(chunk, scores.masks[:, 0].float().cpu().numpy(), strict=True)
+        output.maps = [LesionMap(mask, prepared.placement) for prepared, mask in masks]
+    return output
 
 
 def _prepared(spec: InputSpec, classes: Sequence[str], case: Case) -> _Prepared:

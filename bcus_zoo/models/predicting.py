@@ -21,8 +21,9 @@ from bcus_zoo.io.guard.flags import picture_flag
 if TYPE_CHECKING:
     from bcus_zoo.models.zoo_model import ZooModel
 
-WORTH_STREAMLINING = 48
-"""From this many images on, a faster copy of a network saves more than making it costs."""
+PRECISIONS = ("32", "auto", "bf16")
+MANY = 48
+"""From this many images on, a faster copy of a network pays even if it cannot be kept for the next call."""
 
 
 class Part(NamedTuple):
@@ -40,33 +41,41 @@ class _Opened(NamedTuple):
 
 
 def predict_in_parts(
-    model: "ZooModel", cohort: Cohort, batch_size: int, raised: set[str], seen: SeenImages, strict: bool
+    model: "ZooModel",
+    cohort: Cohort,
+    batch_size: int,
+    raised: set[str],
+    seen: SeenImages,
+    strict: bool,
+    precision: str,
 ) -> Iterator[Part]:
     """The rows in bounded memory. `raised` holds the picture flags that apply."""
     if batch_size < 1:
         raise InputError(f"The batch size is {batch_size}. Make it 1 or more.")
-    for runner, cases, items in _opened_parts(model, cohort, raised, hashed=len(seen) > 0, strict=strict):
+    if precision not in PRECISIONS:
+        raise InputError(f'There is no precision "{precision}". Choose auto, 32 or bf16.')
+    runner = model.streamlined(precision, len(cohort) >= MANY)
+    for cases, items in _opened_parts(model, cohort, raised, hashed=len(seen) > 0, strict=strict):
         yield Part(cases, _finished(_rows(runner, cases, items, batch_size, strict), items, seen))
 
 
 def raw_probabilities(model: "ZooModel", cohort: Cohort, batch_size: int = 32) -> NDArray[Any]:
+    runner = model.streamlined("32", len(cohort) >= MANY)
     parts = _opened_parts(model, cohort, set(), hashed=False, strict=True)
-    each = [runner.raw_output(cases, batch_size).probabilities for runner, cases, _ in parts]
+    each = [runner.raw_output(cases, batch_size).probabilities for cases, _ in parts]
     return np.concatenate([np.zeros((0, len(model.classes))), *each])
 
 
 def _opened_parts(
     model: "ZooModel", cohort: Cohort, raised: set[str], *, hashed: bool, strict: bool
-) -> Iterator[tuple["ZooModel", Cohort, list[_Opened]]]:
-    """Each part with the model to run on it. Threads open the next part meanwhile."""
+) -> Iterator[tuple[Cohort, list[_Opened]]]:
+    """Threads open the next part while the caller works on this one."""
     reader = partial(_open, model, raised, hashed=hashed, strict=strict)
-    runner = None if len(cohort) >= WORTH_STREAMLINING else model
     start = 0
     with progress("Predicting", len(cohort)) as advance:
         for items in in_parts(map_cases(reader, cohort), lambda item: bytes_held(item.case)):
             groups = cohort.groups and cohort.groups[start : start + len(items)]
-            runner = runner or _streamlined(model, items)
-            yield runner or model, Cohort((item.case for item in items), groups=groups), items
+            yield Cohort((item.case for item in items), groups=groups), items
             start += len(items)
             advance(len(items))
 
@@ -89,14 +98,6 @@ def _open(model: "ZooModel", raised: set[str], case: Case, *, hashed: bool, stri
     pixels = np.asarray(ready.image)[ready.crop.slices]
     flag = picture_flag(pixels, case.has_image) if raised else ""
     return _Opened(ready, flag if flag in raised else "", image_hash(pixels) if hashed else None)
-
-
-def _streamlined(model: "ZooModel", items: list[_Opened]) -> "ZooModel | None":
-    example = next((item.case for item in items if not item.flag), None)
-    try:
-        return None if example is None else model.streamlined(Cohort([example]))
-    except InputError:  # the example's own fault, which its row will tell
-        return None
 
 
 def _rows(

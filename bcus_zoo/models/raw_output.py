@@ -1,6 +1,6 @@
 """A model's answer before calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -35,11 +35,19 @@ class RawOutput:
     details: dict[str, Any] = field(default_factory=dict)
     maps: list[LesionMap] = field(default_factory=list)
 
+    @classmethod
+    def joined(cls, outputs: Iterable["RawOutput"]) -> "RawOutput":
+        """Batches one after the other. Their details must have an entry for each image."""
+        each = list(outputs)
+        details = {name: [row for one in each for row in one.details[name]] for name in each[0].details}
+        maps = [row for one in each for row in one.maps]
+        return cls(np.concatenate([one.probabilities for one in each]), details, maps)
+
     def findings(self, cohort: Cohort) -> dict[str, Any]:
         """The `details`, with the outlines and Dice scores of the maps."""
         if not self.maps:
             return self.details
-        outlines, dice = zip(*map_cases(_outlined, zip(cohort, self.maps, strict=True)), strict=True)
+        outlines, dice = zip(*map_cases(_outlined, [*zip(cohort, self.maps, strict=True)]), strict=True)
         return self.details | {"outlines": outlines, "dice": None if np.isnan(dice).all() else dice}
 
 

@@ -136,13 +136,13 @@ class ZooModel:
         wanted = {"masks": spec.mask or spec.boxes, "elastogram": spec.elastogram}
         return {name for name in wanted if wanted[name]}
 
-    def streamlined(self, example: Cohort) -> "ZooModel":
-        """A stand-in that gives the same `raw_output` sooner, for one call with many images."""
+    def streamlined(self, precision: str, many: bool) -> "ZooModel":
+        """A stand-in for one call, whose `raw_output` comes sooner. `many` images repay a longer start."""
         if not hasattr(self, "prediction_spec"):
             return self
         from bcus_zoo.models.inference import streamlined
 
-        return streamlined(self, example)
+        return streamlined(self, precision, many)
 
     # Predicting
 
@@ -156,6 +156,7 @@ class ZooModel:
         batch_size: int = 32,
         guard: bool = True,
         strict: bool = True,
+        precision: str | int = "32",
     ) -> Predictions:
         """Calibrated probabilities, a row an image, and a row for each frame of a cine loop.
 
@@ -167,14 +168,24 @@ class ZooModel:
             batch_size: The most images at a time. The result does not depend on it.
             guard: Flag pictures that are blank or no ultrasound scan, and give them no diagnosis.
             strict: Raise `InputError` for a damaged image. Without, it is flagged in its row.
+            precision: `32`; `auto`, which on a CPU with the instructions runs the wide convolutions of a
+                ResNet or VGG in bf16; or `bf16` for the whole network, which can move a probability by 0.1.
         """
         cohort = as_cohort(images, masks, elastograms, seeds, self.reading_options, strict)
-        parts = self.predict_in_parts(cohort, batch_size=batch_size, guard=guard, strict=strict)
+        parts = self.predict_in_parts(
+            cohort, batch_size=batch_size, guard=guard, strict=strict, precision=precision
+        )
         rows = (part.predictions for part in parts)
         return Predictions.concatenate(rows if strict else with_unread(cohort, rows))
 
     def predict_in_parts(
-        self, cohort: Cohort, *, batch_size: int = 32, guard: bool = True, strict: bool = True
+        self,
+        cohort: Cohort,
+        *,
+        batch_size: int = 32,
+        guard: bool = True,
+        strict: bool = True,
+        precision: str | int = "32",
     ) -> Iterator[Part]:
         """As `predict`, but the rows come as they are ready, with their decoded cases."""
         if self.unready:
@@ -186,7 +197,7 @@ class ZooModel:
         raised = set(PICTURE_FLAGS) - self.waived_flags if guard else set()
         if not len(seen := self.seen):
             raised -= {NOT_A_SCAN}  # nothing says that it was trained on scans
-        return predict_in_parts(self, cohort, batch_size, raised, seen, strict)
+        return predict_in_parts(self, cohort, batch_size, raised, seen, strict, str(precision))
 
     @property
     def threshold(self) -> float | None:

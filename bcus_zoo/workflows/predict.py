@@ -68,8 +68,8 @@ def predict_files(
     cohort = read_for_prediction(paths, {**model.reading_options, **(reading or {})}, strict=False)
     tell_problems(Cohort((), (problem for problem in cohort.problems if problem.reason not in UNREAD)))
     tally = Tally()
-    with running(model, device, precision):
-        parts = model.predict_in_parts(cohort, guard=guard, strict=False)
+    with running(model, device):
+        parts = model.predict_in_parts(cohort, guard=guard, strict=False, precision=precision)
         if overlays is not None:
             parts = _drawn(parts, overlays, cohort, model)
         rows = with_unread(cohort, (part.predictions for part in parts))

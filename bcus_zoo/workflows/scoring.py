@@ -39,7 +39,11 @@ class Run:
 
 @contextmanager
 def running(model: ZooModel, device: str = "auto", precision: str = "auto") -> Iterator[None]:
-    """Inside the block the model predicts on the best hardware at hand, or on the one named."""
+    """Inside the block the model predicts on the best hardware at hand, or on the one named.
+
+    It does so in fp32 unless bf16 is asked for: figures and calibrations must be those of the saved model.
+    """
+    precision = "32" if precision == "auto" else precision
     with ExitStack() as placed:
         for member in filter(is_network, members_of(model)):
             from bcus_zoo.workflows.hardware import pick_hardware

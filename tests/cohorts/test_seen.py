@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
+from bcus_zoo.cohorts.copies.code_index import CodeIndex
+from bcus_zoo.cohorts.copies.code_search import similar_codes
 from bcus_zoo.cohorts.copies.landmarks import SIDE, find_landmarks, make_thumbnail, mirror_codes
 from bcus_zoo.cohorts.phantom import make_phantom
 from bcus_zoo.cohorts.seen import SeenImages, image_hash
@@ -57,3 +59,16 @@ def test_a_blank_picture_matches_nothing_and_a_smooth_one_itself():
 def test_hashes_of_another_length_are_refused():
     with pytest.raises(InputError, match="another version"):
         SeenImages.from_array(np.ones((3, 32), np.uint8))
+
+
+@pytest.mark.parametrize("most", [1, 64])
+def test_the_index_finds_what_a_search_without_one_finds(most):
+    rng = np.random.default_rng(0)
+    bases = rng.random((40, 128)) < 0.5
+    queries, known = (
+        np.packbits(bases[rng.integers(40, size=count)] ^ (rng.random((count, 128)) < 0.1), axis=1)
+        for count in (130, 500)
+    )
+    expected = similar_codes(queries, known, 24, most)[:2]
+    assert len(expected[0]) > 100
+    assert np.array_equal(CodeIndex(known).similar(queries, 24, most), expected)

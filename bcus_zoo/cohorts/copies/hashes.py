@@ -10,7 +10,7 @@ A blank image's hash is all zeros and matches nothing.
 import numpy as np
 from numpy.typing import NDArray
 
-from bcus_zoo.cohorts.copies.code_search import similar_codes
+from bcus_zoo.cohorts.copies.code_index import CodeIndex
 from bcus_zoo.cohorts.copies.fingerprint import DIGEST_BYTES, Fingerprint
 from bcus_zoo.cohorts.copies.landmarks import CODE_BYTES, COUNT, mirror_codes
 
@@ -31,34 +31,39 @@ def hash_of(fingerprint: Fingerprint) -> NDArray[np.uint8]:
     return np.frombuffer(content.ljust(HASH_BYTES, b"\0"), np.uint8).copy()
 
 
-def match_hashes(queries: NDArray[np.uint8], known: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    """Whether each of N×L hashes is of a picture, or a copy of a picture, among the known ones."""
-    digests = {row[:DIGEST_BYTES].tobytes() for row in known if row.any()}
-    matched = np.array([row[:DIGEST_BYTES].tobytes() in digests for row in queries], bool)
-    best, rival = shared_landmarks(queries[~matched], known)[:, [0, RIVAL]].T
-    matched[~matched] = (best >= CERTAIN) | ((best >= FEWEST_SHARED) & (best - rival >= LEAD))
-    return matched
+class KnownHashes:
+    """Some N×L hashes, ready to be searched."""
 
+    def __init__(self, hashes: NDArray[np.uint8]) -> None:
+        self.count = len(hashes)
+        self.digests = {row.tobytes() for row in hashes[hashes.any(axis=1), :DIGEST_BYTES]}
+        codes, self.owner = _codes(hashes)
+        self.index = CodeIndex(codes)
 
-def shared_landmarks(queries: NDArray[np.uint8], known: NDArray[np.uint8]) -> NDArray[np.intp]:
-    """N×5: the landmarks that each query, or its mirror image, has in common with its five best matches."""
-    (codes, owner), (known_codes, known_owner) = _codes(queries), _codes(known)
-    views, viewer = (
-        np.concatenate([codes, mirror_codes(codes)]),
-        np.concatenate([owner, owner + len(queries)]),
-    )
-    asked, found, _ = similar_codes(views, known_codes, TOLERANCE, MOST_MATCHES)
-    pairs, pair = np.unique(viewer[asked] * len(known) + known_owner[found], return_inverse=True)
-    # Look-alike landmarks, such as the ticks of a ruler, must not count once for every way to pair them.
-    shared = np.minimum(_distinct(pair, asked), _distinct(pair, found))
+    def match(self, queries: NDArray[np.uint8]) -> NDArray[np.bool_]:
+        """Whether each hash is of a picture, or a copy of a picture, among the known ones."""
+        matched = np.array([row[:DIGEST_BYTES].tobytes() in self.digests for row in queries], bool)
+        best, rival = self.shared_landmarks(queries[~matched])[:, [0, RIVAL]].T
+        matched[~matched] = (best >= CERTAIN) | ((best >= FEWEST_SHARED) & (best - rival >= LEAD))
+        return matched
 
-    query = pairs // max(1, len(known)) % max(1, len(queries))
-    order = np.lexsort((-shared, query))
-    query, shared = query[order], shared[order]
-    rank = np.arange(len(query)) - np.searchsorted(query, query)
-    most = np.zeros((len(queries), RIVAL + 1), np.intp)
-    most[query[rank <= RIVAL], rank[rank <= RIVAL]] = shared[rank <= RIVAL]
-    return most
+    def shared_landmarks(self, queries: NDArray[np.uint8]) -> NDArray[np.intp]:
+        """N×5: the landmarks that each query, or its mirror image, shares with its five best matches."""
+        codes, owner = _codes(queries)
+        views = np.concatenate([codes, mirror_codes(codes)])
+        viewer = np.concatenate([owner, owner + len(queries)])
+        asked, found = self.index.similar(views, TOLERANCE, MOST_MATCHES)
+        pairs, pair = np.unique(viewer[asked] * self.count + self.owner[found], return_inverse=True)
+        # Look-alike landmarks, such as the ticks of a ruler, must not count once for every way to pair them.
+        shared = np.minimum(_distinct(pair, asked), _distinct(pair, found))
+
+        query = pairs // max(1, self.count) % max(1, len(queries))
+        order = np.lexsort((-shared, query))
+        query, shared = query[order], shared[order]
+        rank = np.arange(len(query)) - np.searchsorted(query, query)
+        most = np.zeros((len(queries), RIVAL + 1), np.intp)
+        most[query[rank <= RIVAL], rank[rank <= RIVAL]] = shared[rank <= RIVAL]
+        return most
 
 
 def _distinct(pair: NDArray[np.intp], landmark: NDArray[np.intp]) -> NDArray[np.intp]:
