@@ -204,11 +204,7 @@ class DualModalDCNN(UltrasoundModule):
 
     def usable_part(self, cohort: Cohort) -> Cohort:
         """The whole cohort. Leaving out its incomplete cases could bias a comparison, so they are refused."""
-        if lacking := [f"{case.name}: lacks {lack}" for case in cohort if (lack := self.lacks(case))]:
-            raise InputError(
-                f"{self.name} cannot use {len(lacking)} of these cases:\n{listing(lacking, 5)}\n"
-                f"{self._why_it_is_needed()}"
-            )
+        self._require([(case, self.lacks(case)) for case in cohort])
         return cohort
 
     def check_training_data(self, cohort: Cohort) -> None:
@@ -221,6 +217,14 @@ class DualModalDCNN(UltrasoundModule):
                     "table's elastogram column, with --elastograms FOLDER, or with --us-panel and "
                     "--swe-panel; or train on the other modality alone."
                 )
+
+    def _require(self, verdicts: list[tuple[Case, str | None]]) -> None:
+        """Replaces the base class's refusal with one that says why this fusion needs the picture."""
+        if lacking := [f"{case.name}: lacks {lack}" for case, lack in verdicts if lack]:
+            raise InputError(
+                f"{self.name} cannot use {len(lacking)} of these cases:\n{listing(lacking, 5)}\n"
+                f"{self._why_it_is_needed()}"
+            )
 
     def _why_it_is_needed(self) -> str:
         reason = "Parallel fusion joins the features of both pictures, so it needs both."
