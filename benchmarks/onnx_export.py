@@ -1,16 +1,14 @@
-"""An exported file beside `predict`, on whole files as users give them: agreement, borders and speed.
+"""An exported file beside `predict`, on whole files as users give them: agreement and borders.
 
 Run: python benchmarks/onnx_export.py MODEL DATA... [--every N]
 """
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
-import torch
 from screens import draw_screen, through_jpeg
 
 import bcus_zoo as bz
@@ -24,31 +22,23 @@ arguments = parser.parse_args()
 
 model = bz.load(arguments.model)
 paths = [case.image for source in arguments.data for case in bz.read_cohort(source)][:: arguments.every]
-options = onnxruntime.SessionOptions()
-options.intra_op_num_threads = torch.get_num_threads()
 with tempfile.TemporaryDirectory() as folder:
-    start = time.perf_counter()
     file = bz.export(model, Path(folder, "model.onnx")).path
-    print(f"export: {time.perf_counter() - start:.1f} s, {file.stat().st_size / 1e6:.1f} MB")
-    session = onnxruntime.InferenceSession(file.read_bytes(), options)
+    session = onnxruntime.InferenceSession(file.read_bytes())
 
 
 def run(pixels):
     return session.run(["probabilities", "predicted", "has_border"], {"image": np.atleast_3d(pixels)})
 
 
-start = time.perf_counter()
 probabilities, predicted, flagged = map(
     np.array, zip(*(run(read_image(path)) for path in paths), strict=True)
 )
-middle = time.perf_counter()
 wanted = model.predict([bz.Case(path) for path in paths], guard=False)
-end = time.perf_counter()
 
 print(f"{len(paths)} images, {flagged.sum()} of them with has_border")
 print(f"largest difference in a probability: {np.abs(probabilities - wanted.probabilities).max():.1e}")
 print(f"other diagnoses: {np.count_nonzero(predicted != wanted.predicted)}")
-print(f"images a second: {len(paths) / (middle - start):.0f}, and predict {len(paths) / (end - middle):.0f}")
 
 rng = np.random.default_rng(0)
 screens = [run(through_jpeg(draw_screen(rng, [read_image(path)])[0], 75)) for path in paths[::4]]

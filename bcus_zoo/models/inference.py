@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice, pairwise
+from itertools import islice
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 CPU_BATCH = 8
 """More images at a time than this, or than threads, only push the feature maps out of the cache."""
+LANE_PIXELS = 2**21
+"""The most in a batch, where several are under way at once."""
 REPLAYS = "_replays"
 """Marks a twin that holds no code of a user's, so that several threads may run it at once."""
 
@@ -75,13 +78,8 @@ def evaluating(*modules: nn.Module) -> Iterator[None]:
 def score_cohort(model: "UltrasoundModule", cohort: Cohort, batch_size: int) -> RawOutput:
     prepare = partial(_prepared, model.prediction_spec, model.classes)
     if vars(model).get(REPLAYS):
-        # Every size of batch needs a tape of its own, so the cases that are left over go one by one.
-        size = min(batch_size, CPU_BATCH)
-        starts = [
-            *range(0, len(cohort) // size * size, size),
-            *range(len(cohort) // size * size, len(cohort)),
-        ]
-        batches = [cohort.cases[start:end] for start, end in pairwise([*starts, len(cohort)])]
+        fitting = max(1, LANE_PIXELS // prod(model.prediction_spec.size))
+        batches = _batches(cohort.cases, min(batch_size, CPU_BATCH, fitting))
         return RawOutput.joined(in_lanes(lambda cases: _scored(model, list(map(prepare, cases))), batches))
     if model.device.type == "cpu":
         batch_size = min(batch_size, max(CPU_BATCH, torch.get_num_threads()))
@@ -111,11 +109,16 @@ def streamlined(model: Any, precision: str, many: bool) -> Any:
 
 def cpu_has_bf16() -> bool:
     """Real instructions only: emulated bf16 is far slower than fp32."""
+    if not torch.backends.mkldnn.is_available() or not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        return False
     abilities = torch.cpu.get_capabilities()
-    has_them = abilities.get("avx512_bf16") or abilities.get("amx_bf16")
-    return bool(
-        has_them and torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    )
+    return bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
+
+
+def _batches(cases: tuple[Case, ...], size: int) -> list[tuple[Case, ...]]:
+    """Every size of batch needs a tape of its own, so the cases that are left over go one by one."""
+    end = len(cases) - len(cases) % size
+    return [cases[start : start + size] for start in range(0, end, size)] + [(case,) for case in cases[end:]]
 
 
 @torch.no_grad()

@@ -4,13 +4,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from bcus_zoo.cohorts.case import Case
 from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.cohorts.loading import load_case, map_cases
 from bcus_zoo.datamodules.placement import Placement
+from bcus_zoo.io.geometry import Mask, Rect
 from bcus_zoo.io.regions import dice_of, outlines_of
 
 
@@ -19,6 +22,24 @@ class LesionMap(NamedTuple):
 
     values: NDArray[np.float32]
     placement: Placement
+
+    def region(self) -> Mask:
+        """Where the map, laid over the scan area, exceeds a half. Only that part is resized."""
+        values, area = self.values[self.placement.target.slices], self.placement.area
+        region = np.zeros((area.height, area.width), bool)
+        x, y, width, height = cv2.boundingRect((values > 0.5).astype(np.uint8))
+        if not width:
+            return region
+        size = np.array([area.width, area.height])
+        scale = size / values.shape[::-1]
+        corners = np.array([[x - 1, y - 1], [x + width + 1, y + height + 1]]) * scale + [[-2], [2]]
+        corners = corners.astype(int).clip(0, size)
+        window, source = Rect(*corners.ravel().tolist()), np.minimum(corners / scale, values.shape[::-1])
+        resized = Image.fromarray(values).resize(
+            (window.width, window.height), Image.Resampling.BILINEAR, tuple(source.ravel())
+        )
+        region[window.slices] = np.asarray(resized) > 0.5
+        return region
 
 
 @dataclass
@@ -62,6 +83,6 @@ def mean_maps(outputs: Sequence[RawOutput]) -> list[LesionMap]:
 
 
 def _outlined(pair: tuple[Case, LesionMap]) -> tuple[list[NDArray[np.float64]], float]:
-    case, (values, placement) = pair
-    region = placement.map_to_original(values)[placement.area.slices] > 0.5
-    return outlines_of(region, placement.area), dice_of(region, load_case(case).mask if case.masks else None)
+    case, found = pair
+    region, drawn = found.region(), load_case(case).mask if case.masks else None
+    return outlines_of(region, found.placement.area), dice_of(region, drawn)

@@ -11,8 +11,12 @@ from PIL import Image
 import bcus_zoo as bz
 from bcus_zoo.cohorts import opening
 from bcus_zoo.cohorts.splits import split_cohort
+from bcus_zoo.datamodules.placement import Placement
+from bcus_zoo.datamodules.spec import InputSpec
+from bcus_zoo.io.geometry import Rect
 from bcus_zoo.models.ensemble import Ensemble
 from bcus_zoo.models.inference import Scores
+from bcus_zoo.models.raw_output import LesionMap
 from bcus_zoo.models.slic_svm.module import ShapeSVM
 from tests.networks import NETWORKS, backbone
 from tests.sample_files import save, speckle, write
@@ -82,6 +86,17 @@ def test_normal_has_no_outline_but_its_dice_and_an_ensemble_averages_maps(phanto
     assert (len(lesion.outlines[0]), normal.outlines[0]) == (1, [])
     assert lesion.dice[0] == normal.dice[0] == pytest.approx(2 * 16 / (32 + 16))
     assert Ensemble([painter(edge=edge) for edge in (40, 16, 8)]).predict(case).dice[0] == 1
+
+
+@pytest.mark.parametrize("area", [Rect(3, 5, 40, 33), Rect(0, 0, 301, 457)])
+@pytest.mark.parametrize("centre", [(30, 22), (63, 0), (-99, 0)])
+def test_a_region_is_that_of_the_whole_map_resized(area, centre):
+    rows, columns = np.mgrid[:64, :64]
+    values = np.exp(-((columns - centre[0]) ** 2 + (rows - centre[1]) ** 2) / 400).astype(np.float32)
+    placement = Placement.of(area, (500, 400), InputSpec(64))
+    whole = placement.map_to_original(values)[area.slices] > 0.5
+    assert whole.any() == (centre[0] > 0)
+    assert np.array_equal(LesionMap(values, placement).region(), whole)
 
 
 def test_a_broken_mask_stops_only_a_model_that_needs_it(phantom, tmp_path):

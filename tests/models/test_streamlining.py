@@ -1,4 +1,3 @@
-import gc
 import threading
 import weakref
 
@@ -109,13 +108,13 @@ def test_any_change_to_the_network_shows_in_the_next_call(change, phantom):
     np.testing.assert_allclose(model.predict(one).probabilities, eager(model, one), atol=1e-5)
 
 
-def test_the_twin_goes_with_its_model(phantom):
-    model = backbone()
-    model.predict(phantom[0])
-    twin = weakref.ref(kept_twin(model.network, False))
-    del model
-    gc.collect(), gc.collect()
-    assert twin() is None
+def test_the_twin_does_not_keep_its_network_alive():
+    network = nn.Sequential(nn.Conv2d(3, 3, 1))
+    with torch.no_grad():
+        kept_twin(network, False)(pictures())
+    alive = weakref.ref(network)
+    del network
+    assert alive() is None
 
 
 def test_a_users_layer_runs_for_every_batch_and_the_backbone_inside_is_replayed(phantom):

@@ -16,7 +16,7 @@ ACTIVATIONS: dict[Any, str] = {F.relu: "relu", F.silu: "swish", F.hardswish: "ha
 FEW_PRODUCTS = 2**20
 """Below this, a call to oneDNN takes longer than the arithmetic."""
 FEWEST_FOR_BF16 = 32
-"""Input channels. The first layers are left in fp32: an error in them is never averaged away."""
+"""Input channels. With fewer, as in a first layer, bf16 adds error and saves next to no time."""
 _PLAIN_3X3 = (3, 3), (1, 1), (1, 1), (1, 1), 1
 
 Kernel = Callable[[Tensor], Tensor]

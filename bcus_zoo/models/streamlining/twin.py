@@ -73,12 +73,17 @@ def is_customised(network: nn.Module, inside: bool = True) -> bool:
     return any(
         layer._forward_hooks
         or layer._forward_pre_hooks
-        or vars(layer).get("forward")
-        or layer._compiled_call_impl
+        or _is_patched(layer)
         or "_orig_mod" in layer._modules
         or isinstance(layer, torch.jit.ScriptModule)
         for layer in (network.modules() if inside else [network])
     )
+
+
+def _is_patched(layer: nn.Module) -> bool:
+    """Whether a method was replaced, as by `compile`. Under DDP, Lightning does that to its steps."""
+    own = (name for name, value in vars(layer).items() if callable(value) and not name.endswith("_step"))
+    return any(hasattr(type(layer), name) for name in own)
 
 
 def _is_known(network: nn.Module) -> bool:
