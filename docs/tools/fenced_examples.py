@@ -1,0 +1,14 @@
+"""A Griffe extension that shows a docstring's `>>>` lines as code. Markdown would take them for quotations."""
+
+import re
+from typing import Any
+
+import griffe
+
+SESSION = re.compile(r"^( *)>>> .*(\n\1\S.*)*", re.MULTILINE)
+
+
+class FencedExamples(griffe.Extension):
+    def on_instance(self, *, obj: griffe.Object, **others: Any) -> None:
+        if obj.docstring:
+            obj.docstring.value = SESSION.sub(r"\1```pycon\n\g<0>\n\1```", obj.docstring.value)
