@@ -31,9 +31,12 @@ Gradient = Callable[[Tensor, Tensor, Tensor, Layout], Tensor]
 
 def fast_gradients() -> AbstractContextManager[Any]:
     """A block for a forward pass that a backward pass follows."""
-    if torch.compiler.is_compiling() or not (torch.is_grad_enabled() and torch.is_autocast_enabled("cpu")):
-        return nullcontext()
-    return _Rerouting() if torch.get_autocast_dtype("cpu") == torch.bfloat16 else nullcontext()
+    return _Rerouting() if _trains_in_bf16() and not torch.compiler.is_compiling() else nullcontext()
+
+
+def _trains_in_bf16() -> bool:
+    in_bf16 = torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") == torch.bfloat16
+    return in_bf16 and torch.is_grad_enabled()
 
 
 class _Rerouting(TorchFunctionMode):
@@ -49,7 +52,7 @@ class _Rerouting(TorchFunctionMode):
 
 def _layout_of(values: Tensor, weight: Tensor, *others: Any) -> Layout | None:
     """For a square, undilated convolution that autocast would run in bf16, called as a layer calls it."""
-    is_cast = values.is_cpu and torch.is_autocast_enabled("cpu") and weight.dtype != torch.float64
+    is_cast = values.is_cpu and _trains_in_bf16() and weight.dtype != torch.float64
     if not is_cast or len(others) != 5 or values.ndim != 4 or weight.shape[2] != weight.shape[3]:
         return None
     match others[1:]:

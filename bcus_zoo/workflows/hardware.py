@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from bcus_zoo.errors import InputError
+from bcus_zoo.models.inference import cpu_has_bf16
 
 MOST_WORKERS = 8
 
@@ -55,8 +56,6 @@ def pick_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
 
 
 def _has_bf16(device: str) -> bool:
-    """Real instructions only: emulated bf16 is far slower than fp32."""
     if device == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    abilities = torch.cpu.get_capabilities()
-    return device == "cpu" and bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
+    return device == "cpu" and cpu_has_bf16()

@@ -92,7 +92,7 @@ ZOO = {
     "backbone": Entry(
         "Any timm backbone with a dense layer; RPF-ELD's baseline",
         needs=("labels", "the image"),
-        default=Recipe(),
+        default=Recipe({"frozen_stride": 4}),
         paper=Recipe({"backbone": "vgg16", **_RPF_ELD_SGD}, epochs=120, balance=False),
         gpu=Recipe(epochs=30),
     ),

@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import timm
+import torch
 
 import bcus_zoo as bz
 from bcus_zoo.workflows.checkpoints import Goal
@@ -73,6 +75,14 @@ def test_fine_tuning_resumes(phantom_split, tmp_path):
     plan = make_plan(Steady, Training(init=tmp_path / "start", epochs=2, **CPU))
     assert plan.settings() == make_plan(Steady, plan.training).settings()
     assert check_resumes(plan, phantom_split, tmp_path, second_checkpoint)
+
+
+def test_the_default_recipe_resumes_with_frozen_layers_and_in_this_cpus_precision(phantom_split, tmp_path):
+    torch.save(timm.create_model("test_efficientnet").state_dict(), start := tmp_path / "start.pth")
+    training = Training(backbone="test_efficientnet", pretrained=start, image_size=32, epochs=2, device="cpu")
+    assert check_resumes(make_plan("backbone", training), phantom_split, tmp_path, second_checkpoint)
+    stem = bz.load(tmp_path / "whole" / "model").network.encoder.backbone.conv_stem.weight
+    assert torch.equal(stem, torch.load(start)["conv_stem.weight"])
 
 
 def test_the_starting_weights_are_never_overwritten(phantom, tmp_path):
