@@ -1,9 +1,8 @@
 """MONAI's 2D classification recipe on a `CacheDataset`, with ResNet-18. It uses no bcus-zoo.
 
-As in the MedNIST tutorial: a plain loop, its three augmentations, Adam, and the best weights saved.
+As in the MedNIST tutorial: a plain loop, three augmentations and Adam.
 """
 
-import tempfile
 import time
 
 import torch
@@ -23,7 +22,7 @@ def loader(scans: list[Scan], changes: list[T.Transform]) -> DataLoader:
         T.EnsureChannelFirstd("image"),
         T.ScaleIntensityd("image"),
         T.Resized("image", (SIDE, SIDE)),
-        T.EnsureTyped("image", track_meta=False),  # its guide to fast training drops the metadata
+        T.EnsureTyped("image", track_meta=False),  # metadata would slow every transform
     ]
     items = [{"image": scan.image, "label": scan.label} for scan in scans]
     dataset = CacheDataset(items, T.Compose(cached + changes), num_workers=WORKERS, progress=False)
@@ -58,7 +57,4 @@ def train(files: Files, epochs: int, bf16: bool = False) -> list[Epoch]:
             scores = torch.cat([logits(batch).softmax(1)[:, 1] for batch in validation])
         auc = float(compute_roc_auc(scores, torch.tensor([scan.label for scan in files.val])))
         done.append(Epoch(time.time(), len(files.train), auc))
-        if auc >= max(epoch.auc for epoch in done):
-            with tempfile.TemporaryFile() as file:
-                torch.save(model.state_dict(), file)
     return done

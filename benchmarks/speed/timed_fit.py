@@ -23,7 +23,9 @@ class _Clock(L.Callback):
         self.epochs.append(Epoch(time.time(), self.images, float(trainer.callback_metrics["val_auc"])))
 
 
-def timed_fit(model: L.LightningModule, epochs: int, precision: Any, *data: Any) -> list[Epoch]:
+def timed_fit(
+    model: L.LightningModule, epochs: int, precision: Any, *data: Any, checkpoints: bool = False
+) -> list[Epoch]:
     clock = _Clock()
     with tempfile.TemporaryDirectory() as folder:
         L.Trainer(
@@ -32,6 +34,7 @@ def timed_fit(model: L.LightningModule, epochs: int, precision: Any, *data: Any)
             precision=precision,
             callbacks=[clock],
             default_root_dir=folder,
+            enable_checkpointing=checkpoints,
             logger=False,
             enable_progress_bar=False,
             num_sanity_val_steps=0,

@@ -2,9 +2,12 @@
 
 python -m benchmarks.speed.training path/to/BUSBRA [--quick] [--epochs N] [--only TABLE]
 
-An epoch runs from the end of one validation to the end of the next: a checkpoint, loading, augmenting, the
-training steps and validation. Each figure is of a run's last epoch, which is never its first, and is always
-at the model's full size. MONAI comes with the `benchmark` extra.
+An epoch runs from the end of one validation to the end of the next: loading, augmenting, the training steps
+and validation. Each figure is of a run's last epoch, which is never its first, and is always at the model's
+full size. The usual script and `bz.train` take all of BUS-BRA and write their checkpoints. The rest take one
+patient in twelve and write none, except `bcus train`, which always does.
+
+MONAI comes with the `benchmark` extra.
 """
 
 import argparse
@@ -21,17 +24,19 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from benchmarks.speed.epochs import Files, files_of, last_rate, part_of
+from benchmarks.speed.epochs import SIDE, Files, files_of, last_rate, part_of
 from benchmarks.speed.measure import Measured, print_table, run_function
 
 Row = dict[str, object]
+Racer = tuple[float, Measured]
+"""A run, and the time at which its process was started."""
 RACE_EPOCHS = 3
 TABLES = {
     "race": "From a cold start to the usual script's final validation AUC",
     "resnet": "An epoch of ResNet-18 at 224 px",
     "distillation": "An epoch of distillation, ResNet-18 at 224 px",
     "others": "An epoch of the other networks",
-    "scale": "A whole run of one epoch, with a tiny backbone at 32 px",
+    "scale": "From files to the end of the first epoch, with a tiny backbone at 32 px",
 }
 
 
@@ -53,7 +58,7 @@ class Benchmark:
 
     @cached_property
     def part(self) -> Path:
-        return part_of(self.busbra, 40 if self.quick else 6, self.work / "part")
+        return part_of(self.busbra, 40 if self.quick else 12, self.work / "part")
 
     @cached_property
     def command(self) -> Measured:
@@ -65,16 +70,26 @@ class Benchmark:
         return files_of(self.work / "command", self.busbra)
 
     @cached_property
-    def racers(self) -> list[tuple[float, Measured]]:
-        """The usual script and `bz.train` on all of BUS-BRA, each with the time at which it was started."""
-        data, out = self.part if self.quick else self.busbra, self.work / "python"
-        ours = time.time(), self.run("our_training:from_python", data, out, {"epochs": self.epochs})
-        return [(time.time(), self.run("usual_script:train", files_of(out, self.busbra), self.epochs)), ours]
+    def whole(self) -> Path:
+        return self.part if self.quick else self.busbra
+
+    def ours_from_cold(self, side: int) -> Racer:
+        options = {"epochs": self.epochs, "image_size": side}
+        return time.time(), self.run("our_training:from_python", self.whole, self.work / str(side), options)
+
+    @cached_property
+    def racers(self) -> list[Racer]:
+        """The usual script and `bz.train`, at 224 px on all of BUS-BRA."""
+        ours = self.ours_from_cold(SIDE)
+        files = files_of(self.work / str(SIDE), self.busbra)
+        usual = time.time(), self.run("usual_script:train", files, self.epochs, "32-true", False, True)
+        return [usual, ours]
 
     def race(self) -> Iterator[Row]:
         (started, usual), _ = self.racers
         goal, usual_seconds = usual.result[-1].auc, usual.result[-1].ended - started
-        for name, (started, racer) in zip(("the usual script", "`bz.train`"), self.racers, strict=True):
+        names = "the usual script", "`bz.train`", f"`bz.train`, `image_size={SIDE // 2}`"
+        for name, (started, racer) in zip(names, [*self.racers, self.ours_from_cold(SIDE // 2)], strict=True):
             candidates = racer.result[-1:] if racer is usual else racer.result
             seconds = next((epoch.ended - started for epoch in candidates if epoch.auc >= goal), None)
             yield {
@@ -126,20 +141,20 @@ class Benchmark:
 
     def others(self) -> Iterator[Row]:
         for name in ("lesion-zoom", "efficientdet", "dual-modal"):
-            data = (14 if self.quick else 50) if name == "dual-modal" else self.part
+            data = (14 if self.quick else 30) if name == "dual-modal" else self.part
             yield {"model": name, **_figures(self.run("our_training:under_own_trainer", name, data))}
 
     def scale(self) -> Iterator[Row]:
-        sizes = [(40, 64)] if self.quick else [(100, 64), (2000, 64), (20_000, 64), (100, 2000)]
+        sizes = [(40, 64)] if self.quick else [(100, 64), (20_000, 64), (100, 2000)]
         for count, side in sizes:
             measured = self.run("training_scale:timed_run", self.work / f"{count}-{side}", count, side)
-            whole, epoch = measured.result
+            reading, epoch = measured.result
             yield {
                 "images": f"{count:,}",
                 "px": f"{side:,}",
-                "seconds": f"{whole:.1f}",
-                "of which the epoch": f"{epoch:.1f}",
-                "ms an image": f"{1000 * whole / count:.1f}",
+                "reading and checking, s": f"{reading:.1f}",
+                "resizing and the epoch, s": f"{epoch:.1f}",
+                "ms an image": f"{1000 * (reading + epoch) / count:.1f}",
                 "peak MB": f"{measured.peak_mb:.0f}",
             }
 

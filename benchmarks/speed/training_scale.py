@@ -1,4 +1,4 @@
-"""A whole run with a tiny backbone, so that what grows with the data is all that shows."""
+"""Reading and an epoch with a tiny backbone, so that what grows with the data is all that shows."""
 
 import time
 from pathlib import Path
@@ -6,16 +6,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-import bcus_zoo.workflows.network_fitting  # noqa: F401  (torch and Lightning, before the clock starts)
-from bcus_zoo.workflows.folders import EPOCHS
-from bcus_zoo.workflows.train import train
-from benchmarks.speed.epochs import read_rows
+import bcus_zoo as bz
+from bcus_zoo.cohorts.splits import Split
+from bcus_zoo.cohorts.survey import check_cohort
+from bcus_zoo.datamodules.ultrasound import UltrasoundDataModule
+from benchmarks.speed.timed_fit import timed_fit
 
 TEXTURE = 32
 
 
 def write_images(folder: Path, count: int, side: int) -> None:
-    """Random textures, since no public set is this large and repeated scans would be grouped as copies."""
+    """Random textures, since no public set is this large."""
     random = np.random.default_rng(0)
     for number in range(count):
         file = folder / ("benign", "malignant")[number % 2] / f"{number}.png"
@@ -25,9 +26,17 @@ def write_images(folder: Path, count: int, side: int) -> None:
 
 
 def timed_run(folder: Path, count: int, side: int) -> tuple[float, float]:
-    """The seconds of a run of one epoch, without its imports, and those of the epoch."""
-    write_images(folder / "images", count, side)
-    options = {"backbone": "test_resnet", "pretrained": False, "image_size": TEXTURE}
-    start = time.perf_counter()
-    train("backbone", folder / "images", folder / "run", epochs=1, batch_size=64, device="cpu", **options)
-    return time.perf_counter() - start, float(read_rows(folder / "run" / EPOCHS)[0]["seconds"])
+    """The seconds to read and check the images, and then to resize them and train for an epoch.
+
+    The split is given, which leaves out the search for copies: benchmarks/copies_scale.py times that.
+    """
+    write_images(folder, count, side)
+    model = bz.BackboneClassifier(backbone="test_resnet", pretrained=False, image_size=TEXTURE)
+    start = time.time()
+    cohort = bz.read_cohort(folder)
+    check_cohort(cohort)
+    parts = tuple("train" if number % 5 else "val" for number in range(count))
+    data = UltrasoundDataModule(Split(cohort, parts, "every fifth image validates"), batch_size=64)
+    read = time.time()
+    (epoch,) = timed_fit(model, 1, "32-true", data)
+    return read - start, epoch.ended - read

@@ -1,7 +1,6 @@
 """The usual Lightning, timm and albumentations script, and the same with distillation. It uses no bcus-zoo.
 
-Files are decoded at each access in loader workers, and every setting of the Trainer that costs time is
-Lightning's default, the checkpoint after each epoch included.
+Files are decoded at each access, in loader workers.
 """
 
 import albumentations as A
@@ -77,10 +76,13 @@ class Student(Classifier):
         return 0.1 * F.l1_loss(fitted, fused) + 0.2 * F.l1_loss(features, taught) + 0.7 * diagnosis
 
 
-def train(files: Files, epochs: int, precision: str = "32-true", distil: bool = False) -> list[Epoch]:
+def train(
+    files: Files, epochs: int, precision: str = "32-true", distil: bool = False, checkpoints: bool = False
+) -> list[Epoch]:
     L.seed_everything(0)
     changes = [A.HorizontalFlip(), A.ShiftScaleRotate(rotate_limit=15), A.RandomBrightnessContrast()]
     options = {"batch_size": BATCH, "num_workers": WORKERS, "persistent_workers": True}
     training = DataLoader(Scans(files.train, changes, masks=distil), shuffle=True, **options)
     validation = DataLoader(Scans(files.val, [], masks=False), **options)
-    return timed_fit(Student() if distil else Classifier(), epochs, precision, training, validation)
+    model = Student() if distil else Classifier()
+    return timed_fit(model, epochs, precision, training, validation, checkpoints=checkpoints)
