@@ -30,12 +30,7 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - os: ubuntu-latest
-            python: "3.11"
-            constraints: --constraint .ci/oldest.txt
-            # OpenCV 4 letters this test's screens in another font, and on one of them the scan finder
-            # takes in a column of text. It does so with every OpenCV.
-            options: --deselect "tests/io/test_scan_area.py::test_the_scan_is_found_among_text_and_bars[85-8]"
+          - { os: ubuntu-latest, python: "3.11", constraints: --constraint .ci/oldest.txt }
           - { os: ubuntu-latest, python: "3.13" }
           - { os: macos-latest, python: "3.12" }
           - { os: windows-latest, python: "3.12" }
@@ -47,4 +42,4 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install ${{ matrix.constraints }} --editable ".[test]"
-      - run: python -m pytest ${{ matrix.options }}
+      - run: python -m pytest

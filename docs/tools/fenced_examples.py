@@ -1,4 +1,4 @@
-"""A Griffe extension that shows a docstring's `>>>` lines as code. Markdown would take them for quotations."""
+"""A Griffe extension that shows `>>>` lines in docstrings as code. Markdown takes them for quotations."""
 
 import re
 from typing import Any
