@@ -90,7 +90,7 @@ class _Convolution(torch.autograd.Function):
         return F.conv2d(values, weight, None, layout.stride, layout.padding, 1, layout.groups)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         given = *ctx.saved_tensors, gradient.contiguous(memory_format=torch.channels_last), ctx.layout
         wanted = zip(ctx.ways, ctx.needs_input_grad, strict=False)
         return *(way(*given) if is_needed else None for way, is_needed in wanted), None, None, None
