@@ -97,12 +97,14 @@ def streamlined(model: Any, precision: str, many: bool) -> Any:
         return twin
     if model.device.type != "cpu" or model.dtype != torch.float32 or torch.is_autocast_enabled("cpu"):
         return model
-    is_ours = type(model).__module__.startswith(KNOWN_CODE) and not is_customised(model, inside=False)
+    if is_customised(model, inside=False):
+        return model
+    is_ours = type(model).__module__.startswith(KNOWN_CODE)
     if is_ours and (network := kept_twin(model.network, precision == "auto" and cpu_has_bf16())) is not None:
         twin = with_children(model, {"network": network})
         vars(twin).update({REPLAYS: True, "training": False})
         return twin
-    if many and not is_customised(model):
+    if many and not is_customised(model.network):
         return with_children(model, {"network": new_twin(model.network)})
     return model
 

@@ -45,7 +45,7 @@ class Sizes(NamedTuple):
     """Numbers of scans."""
 
     small: int = 100
-    large: int = 48
+    large: int = 32
     many: int = 20_000
     singles: int = 21
 

@@ -7,6 +7,7 @@ import timm
 import torch
 from torch import nn
 from torch.nn import functional as F
+from torch.utils.data import DataLoader
 
 import bcus_zoo as bz
 from bcus_zoo.models import inference
@@ -15,7 +16,7 @@ from bcus_zoo.models.streamlining.fusion import fused
 from bcus_zoo.models.streamlining.lanes import in_lanes
 from bcus_zoo.models.streamlining.tape import recorded
 from bcus_zoo.models.streamlining.twin import kept_twin, new_twin
-from tests.networks import NETWORKS, backbone
+from tests.networks import NETWORKS, backbone, own_batch, trainer
 
 needs_bf16 = pytest.mark.skipif(not inference.cpu_has_bf16(), reason="this CPU has no bf16 instructions")
 
@@ -106,6 +107,15 @@ def test_any_change_to_the_network_shows_in_the_next_call(change, phantom):
     change(model)
     assert np.abs(eager(model, one) - before).max() > 1e-4
     np.testing.assert_allclose(model.predict(one).probabilities, eager(model, one), atol=1e-5)
+
+
+def test_a_model_that_a_trainer_has_fitted_is_replayed_with_its_new_weights(phantom):
+    model, one = backbone(), phantom.select([0])
+    model.predict(one)
+    trainer(max_steps=2).fit(model, DataLoader([own_batch(model)], batch_size=None))
+    found = model.predict(one).probabilities
+    assert tapes_of(model.streamlined("32", many=False))
+    np.testing.assert_allclose(found, eager(model.eval(), one), atol=1e-5)
 
 
 def test_the_twin_does_not_keep_its_network_alive():

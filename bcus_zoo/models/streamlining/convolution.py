@@ -65,7 +65,7 @@ class Convolution:
         layout = self.padding, self.stride, self.dilation, self.groups
         weight = weight.contiguous(memory_format=torch.channels_last)
         packed = torch.ops.mkldnn._reorder_convolution_weight(weight, *layout, self.shape)
-        settings = packed, self.bias, *layout, ACTIVATIONS.get(self.activation, "none"), [], ""
+        settings: Any = packed, self.bias, *layout, ACTIVATIONS.get(self.activation, "none"), [], ""
         return lambda values: operator(values, *settings)
 
     def _then_activation(self, convolve: Kernel) -> Kernel:

@@ -14,7 +14,7 @@ class Snapshot:
     """
 
     def __init__(self, network: nn.Module) -> None:
-        self.containers = [
+        self.containers: list[Any] = [
             each
             for layer in network.modules()
             for each in (vars(layer), layer._forward_hooks, layer._forward_pre_hooks, *_filled(layer))
@@ -45,4 +45,4 @@ def _filled(layer: nn.Module) -> list[Any]:
 
 def _memory(tensor: Tensor) -> Any:
     """A view of the bytes that hold it."""
-    return memoryview(torch.empty(0, dtype=torch.uint8).set_(tensor.untyped_storage()).numpy())
+    return torch.empty(0, dtype=torch.uint8).set_(tensor.untyped_storage()).numpy().data

@@ -121,7 +121,8 @@ class _Recorder(TorchFunctionMode):
             result = function(*args, **kwargs)
             self.fixed.update(dict.fromkeys(leaves(result, Tensor)))
             return result
-        step = Step(function, *tree_map_only(Tensor, self.stand_in, (args, kwargs)), [])
+        positional, named = tree_map_only(Tensor, self.stand_in, (args, kwargs))
+        step = Step(function, positional, named, [])
         result = function(*args, **kwargs)
         for tensor in leaves(result, Tensor):
             self.slots[tensor] = Slot(tensor)
