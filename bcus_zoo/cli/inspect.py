@@ -26,8 +26,8 @@ def inspect(
     """Show what is in the data, and everything that is wrong with it."""
     from bcus_zoo.cohorts.audit import audit
     from bcus_zoo.cohorts.cohort import Cohort
-    from bcus_zoo.cohorts.layouts.reading import printable
     from bcus_zoo.cohorts.read import read_cohort
+    from bcus_zoo.errors import printable
 
     if contact_sheet:
         from bcus_zoo.visuals.contact_sheet import checked_sheet_path, write_contact_sheets

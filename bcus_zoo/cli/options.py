@@ -23,7 +23,9 @@ TargetSensitivity = Annotated[
 
 _HARDWARE = {
     "device": option(str, "--device", "auto, cpu, cuda or mps.", "Hardware"),
-    "precision": option(str, "--precision", "auto (bf16 where the hardware has it), 32 or bf16.", "Hardware"),
+    "precision": option(
+        str, "--precision", "32, bf16, or auto: bf16 where the hardware has it and it is safe.", "Hardware"
+    ),
 }
 _RESULTS = {
     "by": option(list[str], "--by", "Break the figures down by a column.", "Results", "COLUMN"),

@@ -30,10 +30,6 @@ class SeenImages:
         check_cohort(cohort, annotations=False)
         return cls([survey(case).hash for case in cohort])
 
-    @classmethod
-    def from_array(cls, hashes: ArrayLike) -> "SeenImages":
-        return cls(hashes)
-
     def to_array(self) -> NDArray[np.uint8]:
         """N×`HASH_BYTES`, sorted, so that it tells nothing of the images' order."""
         return self._hashes.copy()

@@ -6,7 +6,7 @@ from html import escape
 from textwrap import fill
 from typing import Any
 
-from bcus_zoo.cohorts.layouts.reading import printable
+from bcus_zoo.errors import printable
 from bcus_zoo.evaluation.difference import show_p
 from bcus_zoo.evaluation.estimate import counted, show
 from bcus_zoo.evaluation.metrics import TITLES

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from bcus_zoo.cohorts.layouts.reading import printable
+from bcus_zoo.errors import printable
 from bcus_zoo.io.guard.flags import PICTURE_FLAGS
 
 ERROR = "error"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bcus_zoo.cohorts.case import CLASSES
-from bcus_zoo.cohorts.layouts.reading import printable
+from bcus_zoo.errors import printable
 from bcus_zoo.evaluation.predictions import IMAGE_ALONE, SIMULATED, Predictions
 
 OWN_COLUMNS = (

@@ -355,8 +355,8 @@ class ZooModel:
         stored = config["calibration"]
         self.calibration = None if stored is None else Calibration.from_dict(stored)
         self._waived |= set(config.get("waived_flags", ()))
-        self._trained_on |= SeenImages.from_array(hashes["trained_on"])
-        self._seen |= SeenImages.from_array(hashes["seen"]) | self._trained_on
+        self._trained_on |= SeenImages(hashes["trained_on"])
+        self._seen |= SeenImages(hashes["seen"]) | self._trained_on
 
     def save(self, folder: str | os.PathLike[str], notes: str = "", *, half: bool = False) -> None:
         """Write `config.json`, `model.safetensors` and a model card, to which `notes` are added.

@@ -40,7 +40,7 @@ def test_mirrored_codes_are_the_codes_of_the_mirrored_picture():
 def test_it_is_a_set_that_survives_storage():
     cohort = make_phantom(6)
     first, second = SeenImages.of(cohort.select([0, 1, 2])), SeenImages.of(cohort.select([3, 2]))
-    both = SeenImages.from_array((first | second).to_array())
+    both = SeenImages((first | second).to_array())
     assert (len(first), len(second), len(both), len(SeenImages())) == (3, 2, 4, 0)
     assert both == second | first | SeenImages()
 
@@ -58,7 +58,7 @@ def test_a_blank_picture_matches_nothing_and_a_smooth_one_itself():
 
 def test_hashes_of_another_length_are_refused():
     with pytest.raises(InputError, match="another version"):
-        SeenImages.from_array(np.ones((3, 32), np.uint8))
+        SeenImages(np.ones((3, 32), np.uint8))
 
 
 @pytest.mark.parametrize("most", [1, 64])

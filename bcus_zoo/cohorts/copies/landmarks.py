@@ -48,7 +48,9 @@ def make_thumbnail(pixels: Pixels) -> Pixels:
 
 def find_landmarks(thumbnail: Pixels) -> Landmarks:
     """The peaks of the Hessian's determinant over position and scale; it ignores the layers of tissue."""
-    levels = _BLURS @ thumbnail.astype(np.float64) @ _BLURS.transpose(0, 2, 1) / BLUR_SUM**2
+    # In strips: OpenBLAS shares a larger product among threads, which spin on the cores that others need.
+    strips = _BLURS.reshape(len(SIGMAS), 4, -1, SIDE) @ thumbnail.astype(np.float64)
+    levels = (strips @ _BLURS.transpose(0, 2, 1)[:, None]).reshape(_BLURS.shape) / BLUR_SUM**2
 
     def moved(down: int, right: int) -> NDArray[np.float64]:
         first, last = MARGIN - 1, SIDE - MARGIN + 1

@@ -9,7 +9,7 @@ from bcus_zoo.cohorts.case import CLASSES
 from bcus_zoo.cohorts.cohort import Problem
 from bcus_zoo.cohorts.layouts.names import folded
 from bcus_zoo.cohorts.options import ReadOptions
-from bcus_zoo.errors import InputError, listing
+from bcus_zoo.errors import InputError, listing, printable
 
 SKIP = "skip"
 
@@ -90,14 +90,6 @@ def how_to_map(text: str) -> str:
         f"is not benign, malignant or normal. Correct it, or map it with --label {argument} "
         f"({SKIP} as the class leaves those images out)."
     )
-
-
-def printable(message: str) -> str:
-    """Messages quote users' text, whose control codes must show, and not steer the terminal.
-
-    The bytes of a file name that is not UTF-8 show likewise, since printing them would raise.
-    """
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda code: repr(code[0])[1:-1], message)
 
 
 def _spelt(text: object) -> str:

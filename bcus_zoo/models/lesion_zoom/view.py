@@ -1,12 +1,12 @@
 """One view's network: a backbone that both outlines the lesion and judges it."""
 
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from bcus_zoo.models.freezing import freeze_up_to
 from bcus_zoo.models.inference import evaluating
 from bcus_zoo.models.layers import Dense, Normalise, Pretrained, create_backbone
 
@@ -64,9 +64,7 @@ class View(nn.Module):
         verdict = Dense(2 * widths[-1], 4)
         nn.init.zeros_(verdict.weight)
         self.judge = nn.Sequential(nn.Dropout(0.2), verdict)
-        self.frozen = self._layers_up_to([level for level in levels if level["reduction"] <= frozen_stride])
-        for layer in self.frozen:
-            layer.requires_grad_(False)
+        self.frozen = freeze_up_to(self.backbone, frozen_stride)
 
     def forward(self, grey: Tensor) -> Opinion:
         with evaluating(*self.frozen):
@@ -88,22 +86,6 @@ class View(nn.Module):
             finer = self.lateral[level](maps[level])
             merged = self.merge[level](finer + F.interpolate(merged, finer.shape[2:], mode="bilinear"))
         return OUTLINE_GAIN * self.outline(merged).float()
-
-    def _layers_up_to(self, levels: list[dict[str, Any]]) -> list[nn.Module]:
-        """The backbone's innermost layers, up to the last of those that make these levels."""
-        leaves = [(name, layer) for name, layer in self.backbone.named_modules() if _holds_weights(layer)]
-        if not levels:
-            return []
-        # timm's feature wrappers flatten `stages.1` into `stages_1`.
-        last = levels[-1]["module"].replace(".", "_") + "_"
-        later = takewhile(lambda leaf: not (leaf[0].replace(".", "_") + "_").startswith(last), leaves[::-1])
-        return [layer for _, layer in leaves[: len(leaves) - len(list(later))]]
-
-
-def _holds_weights(layer: nn.Module) -> bool:
-    return next(layer.parameters(recurse=False), None) is not None and not any(
-        _holds_weights(inner) for inner in layer.children()
-    )
 
 
 def _blurred(mask: Tensor) -> Tensor:
