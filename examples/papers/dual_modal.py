@@ -58,12 +58,14 @@ def main(options: Namespace) -> None:
     repeats = options.repeats or (20 if options.recipe == "paper" else 3)
     if repeats < 2:
         raise bz.InputError("The Z-test needs two or more --repeats.")
-    training = {} if options.data or options.recipe == "paper" else ON_THE_PHANTOM
-    training = training | given(options, "recipe", "image_size", "epochs")
+    is_small = options.data is None and options.recipe == "default"
+    training = (ON_THE_PHANTOM if is_small else {}) | given(options, "recipe", "image_size", "epochs")
     runs = {}
     for name, (split, arguments) in variants(options).items():
         own = training | {"arguments": training.get("arguments", {}) | arguments}
-        plans = (make_plan("dual-modal", Training(seed=seed, **own)) for seed in range(repeats))
+        plans = [make_plan("dual-modal", Training(seed=seed, **own)) for seed in range(repeats)]
+        if is_small:  # among so few validation images, an untrained epoch can have the best AUC
+            plans = [replace(plan, recipe=replace(plan.recipe, monitor="val_loss")) for plan in plans]
         runs[name] = [
             predictions_for(plan, split, options.out / name / f"seed-{n}") for n, plan in enumerate(plans)
         ]
@@ -72,9 +74,10 @@ def main(options: Namespace) -> None:
     for name, found in runs.items():
         against = {alone: compare_repeats(found, runs[alone])["image"] for alone in ALONE}
         rows[name] = {title: show_spread(against["US"][metric]) for title, metric in METRICS.items()}
-        for alone in (alone for alone in ALONE if alone != name):
-            z, p = against[alone]["auc"]["z"], against[alone]["auc"]["p"]
-            rows[name][f"AUC against {alone}"] = "undefined" if z is None else f"Z {z:.1f}, p {show_p(p)}"
+        for alone, tests in against.items():
+            z, p = tests["auc"]["z"], tests["auc"]["p"]
+            text = "undefined" if z is None else f"Z {z:.1f}, p {show_p(p)}"
+            rows[name][f"AUC against {alone}"] = "" if alone == name else text
     print_table(f"Table 3: mean ± sd of {repeats} repeats, on {len(runs['US'][0])} test images", rows)
 
 
