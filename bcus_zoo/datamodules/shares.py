@@ -22,7 +22,7 @@ class Draw(int):
 def seeded(seed: int) -> Iterator[None]:
     """Seed torch on the CPU for a while, and give the caller's random state back."""
     with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+        torch.default_generator.manual_seed(int(seed))  # it refuses NumPy's integers
         yield
 
 

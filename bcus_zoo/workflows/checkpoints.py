@@ -43,8 +43,8 @@ class Goal:
     patience: int | None
 
     def best(self, rows: list[dict[str, Any]]) -> int:
-        sign = -1 if "loss" in self.monitor else 1
-        scores = [-math.inf if math.isnan(row[self.monitor]) else sign * row[self.monitor] for row in rows]
+        """The loss settles a tie: on a few images, an untrained network can already have the best AUC."""
+        scores = [(_merit(row, self.monitor), _merit(row, "val_loss")) for row in rows]
         return scores.index(max(scores))
 
     def is_reached(self, rows: list[dict[str, Any]]) -> bool:
@@ -53,6 +53,11 @@ class Goal:
         if not rows or not self.patience:
             return False
         return len(rows) - 1 - self.best(rows) >= self.patience or not math.isfinite(rows[-1][self.monitor])
+
+
+def _merit(row: dict[str, Any], name: str) -> float:
+    value = row.get(name, math.nan)
+    return -math.inf if math.isnan(value) else -value if "loss" in name else value
 
 
 class KeepEpochs(Checkpoint):

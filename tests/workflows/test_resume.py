@@ -126,3 +126,8 @@ def test_tidying_leaves_the_users_hidden_files(tmp_path):
         (tmp_path / name).touch()
     tidy(tmp_path)
     assert [file.name for file in tmp_path.iterdir()] == [".notes.20240131.txt"]
+
+
+def test_the_loss_settles_a_tie_between_epochs():
+    rows = [{"val_auc": auc, "val_loss": loss} for auc, loss in [(1, 0.7), (1, 0.2), (1, 0.3), (0.9, 0.1)]]
+    assert Goal("val_auc", epochs=9, patience=None).best(rows) == 1
