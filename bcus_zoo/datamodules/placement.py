@@ -52,7 +52,11 @@ class Placement:
 
 
 def _resized(values: NDArray[Any], to: Rect) -> NDArray[Any]:
-    return np.asarray(Image.fromarray(values).resize((to.width, to.height), Image.Resampling.BILINEAR))
+    picture, bilinear = Image.fromarray(values), Image.Resampling.BILINEAR
+    # Each pass rounds, so their order matters. This is Pillow 13's; earlier ones always go across first.
+    if picture.height - to.height > 2 * max(picture.width - to.width, 0):
+        picture = picture.resize((picture.width, to.height), bilinear)
+    return np.asarray(picture.resize((to.width, to.height), bilinear))
 
 
 def _moved(boxes: NDArray[Any], source: Rect, to: Rect) -> NDArray[np.float32]:
