@@ -1,6 +1,6 @@
 """Times decoding against Pillow and OpenCV, and read_cohort on large generated folders.
 
-python benchmarks/reading.py ../shared/data
+python benchmarks/reading.py DATA
 """
 
 import sys

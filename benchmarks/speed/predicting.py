@@ -51,10 +51,10 @@ class Sizes(NamedTuple):
 
 
 class Result(NamedTuple):
-    """One process. `starting` is the time that it spent outside the timed calls."""
+    """One process, and the seconds from its start to its exit."""
 
     timings: Timings
-    starting: float
+    seconds: float
     tables: list[Path]
 
 
@@ -99,26 +99,24 @@ class Race:
 
     def commands(self) -> Iterator[Row]:
         for name in self.names:
-            usual = self.results[name, MODELS[name].ways[0]]
-            yield self._command(name, self.small, usual, 0)
+            yield self._command(name, self.small)
             if name == CHEAPEST:
-                yield self._command(name, self.large, usual, 2)
+                yield self._command(name, self.large)
         if self.sizes.many and CHEAPEST in self.names:
-            many = self._scans("many", self.sizes.many, False, [])
-            yield self._command(CHEAPEST, many, self._run(CHEAPEST, "Eager", [many], 0), 0)
+            yield self._command(CHEAPEST, self._scans("many", self.sizes.many, False, []))
 
-    def _command(self, name: str, scans: ScanSet, usual: Result, job: int) -> Row:
+    def _command(self, name: str, scans: ScanSet) -> Row:
         out, source = self.work / "bcus.csv", scans.source(MODELS[name].companion)
         own = run_command([*BCUS, "predict", self.work / name, source, "--out", out, "--device", "cpu"])
-        script, is_network = usual.starting + usual.timings.seconds[job], len(MODELS[name].ways) > 1
-        return {
-            "model": name,
-            "scans": f"{len(scans.labels):,}{' of 2,000 px' * (scans is self.large)}",
-            "eager script, s": f"{script:.1f}" * is_network,
-            "`bcus predict`, s": f"{own.seconds:.1f}{_ratio(script, own.seconds) * is_network}",
-            "eager script, peak MB": f"{usual.timings.peak_mb[job]:.0f}" * is_network,
-            "`bcus predict`, peak MB": f"{own.peak_mb:.0f}",
-            **_agreement([out], [usual.tables[job] if is_network else out], scans),
+        row = {"model": name, "scans": f"{len(scans.labels):,}{' of 2,000 px' * (scans is self.large)}"}
+        row |= {"`bcus predict`, s": f"{own.seconds:.1f}", "peak MB": f"{own.peak_mb:.0f}"}
+        if len(MODELS[name].ways) == 1:
+            return row
+        usual = self._run(name, "Eager", [scans], 0)
+        return row | {
+            "eager script, s": f"{usual.seconds:.1f}{_ratio(usual.seconds, own.seconds)}",
+            "its peak MB": f"{usual.timings.peak_mb[0]:.0f}",
+            **_agreement([out], usual.tables, scans),
         }
 
     def _run(self, name: str, way: str, sets: list[ScanSet], singles: int) -> Result:
@@ -127,7 +125,7 @@ class Race:
         timings, seconds, _ = run_function(
             timed, way, self.work / name, MODELS[name].companion, jobs, singles
         )
-        return Result(timings, seconds - sum(timings.seconds) - sum(timings.singles), tables)
+        return Result(timings, seconds, tables)
 
     def _scans(self, name: str, count: int, large: bool, companions: list[str]) -> ScanSet:
         return run_function(write_scans, self.busbra, self.work / name, count, large, companions).result
