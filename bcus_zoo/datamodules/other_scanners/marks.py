@@ -33,7 +33,8 @@ def draw_marks(rng: np.random.Generator, image: Pixels, scan: Rect, mask: Pixels
         for x, y in ends.tolist():
             cv2.drawMarker(image, (x, y), shade, style, round(rng.uniform(7, 13) * unit), 1, cv2.LINE_AA)
         if rng.random() < 0.5:
-            dots = np.linspace(*ends, 2 + int(np.hypot(*(ends[1] - ends[0])) / (6 * unit))).astype(int)
+            count = 2 + int(np.hypot(*(ends[1] - ends[0])) / (6 * unit))
+            dots = np.linspace(ends[0], ends[1], count).astype(int)
             image[dots[:, 1], dots[:, 0]] = shade
     if rng.random() < 0.5:
         text = "".join(rng.choice(list(string.ascii_uppercase + "0123    "), rng.integers(2, 14)))
