@@ -18,7 +18,7 @@ def erase_marks(image: Pixels) -> Pixels:
     background = cv2.medianBlur(cv2.morphologyEx(image, cv2.MORPH_OPEN, _STROKE), 5)
     contrast = cv2.subtract(image, background)
     strong = cv2.dilate((contrast > _STROKE_CONTRAST).astype(np.uint8), _STROKE)
-    strokes = cv2.dilate(strong & (contrast > _STROKE_CONTRAST // 3), _ROUND_STROKE)
+    strokes = cv2.dilate(strong * (contrast > _STROKE_CONTRAST // 3), _ROUND_STROKE)
     # Tissue runs in level layers, so the best stand-in lies to the side.
     beside = np.roll(cv2.copyTo(background, strokes, image.copy()), 11, axis=1)
     return np.asarray(cv2.copyTo(np.maximum(beside, background), strokes, image.copy()))
