@@ -9,6 +9,7 @@ from bcus_zoo.cohorts.cohort import Cohort
 from bcus_zoo.cohorts.read import read_cohort
 from bcus_zoo.cohorts.survey import check_cohort
 from bcus_zoo.errors import listing
+from bcus_zoo.evaluation.estimate import counted
 from bcus_zoo.evaluation.evaluate import find_columns
 from bcus_zoo.models.zoo_model import ZooModel
 
@@ -35,8 +36,8 @@ def tell_problems(cohort: Cohort) -> None:
     if problems := [problem.message for problem in cohort.problems]:
         left_out = sum(problem.excluded for problem in cohort.problems)
         log.warning(
-            "%d problems in the data, of which %d leave an image out (`bcus inspect` lists all):\n%s",
-            len(problems),
-            left_out,
+            "%s in the data; %s left out (`bcus inspect` lists all):\n%s",
+            counted(len(problems), "problem"),
+            counted(left_out, "image"),
             listing(problems, 10),
         )
