@@ -41,10 +41,6 @@ def read_header(source: Path | NDArray[Any]) -> Header:
     return read_dicom_header(source)
 
 
-def count_frames(path: Path) -> int:
-    return read_header(path).frames
-
-
 def decode(source: str | Path | NDArray[Any], frame: int | None = None) -> NDArray[Any]:
     """The upright picture with its own bit depth and its alpha channel."""
     if not isinstance(source, str | Path):

@@ -9,7 +9,7 @@ from pydicom.encaps import encapsulate
 
 from bcus_zoo.errors import InputError
 from bcus_zoo.io.geometry import Rect
-from bcus_zoo.io.images import count_frames, read_header, read_image
+from bcus_zoo.io.images import read_header, read_image
 from tests.sample_files import dicom, region, save_dicom, speckle
 
 GREY = speckle()
@@ -107,7 +107,7 @@ def test_deflated_and_without_preamble(tmp_path):
 
 def test_loops(tmp_path):
     path = save_dicom(tmp_path / "a.dcm", np.stack([speckle(seed) for seed in range(3)]))
-    assert count_frames(path) == 3  # not taken for three colours
+    assert read_header(path).frames == 3  # not taken for three colours
     assert_array_equal(read_image(path), speckle(1))
     assert_array_equal(read_image(path, 2), speckle(2))
 

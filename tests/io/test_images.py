@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
 
 from bcus_zoo.errors import InputError
-from bcus_zoo.io.images import as_grey, as_rgb, count_frames, read_header, read_image
+from bcus_zoo.io.images import as_grey, as_rgb, read_header, read_image
 from tests.sample_files import save, save_dicom, speckle, write
 
 GREY = speckle()
@@ -97,7 +97,7 @@ def test_the_content_decides_the_format(tmp_path):
 def test_tiff_pages_are_frames(tmp_path):
     pages = [Image.fromarray(speckle(seed)) for seed in range(5)]
     path = save(tmp_path / "a.tif", pages[0], save_all=True, append_images=pages[1:])
-    assert count_frames(path) == 5
+    assert read_header(path).frames == 5
     assert_array_equal(read_image(path), speckle(2))
     assert_array_equal(read_image(path, 4), speckle(4))
     with pytest.raises(InputError, match="from 0 to 4"):
