@@ -115,6 +115,7 @@ def print_backbones(cohort: bz.Cohort, options: Namespace) -> None:
 def main(options: Namespace) -> None:
     scans = options.data or bz.make_phantom(options.patients, normal=True, size=96)
     cohort = with_groups(bz.read_cohort(scans))
+    options.folds = options.folds or (None if options.data else 3)
     options.arms = list(dict.fromkeys(["B", *options.arms]))
     repeats = [cross_validate(cohort, options, seed) for seed in range(options.repeats)]
     runs = {arm: [repeat[arm] for repeat in repeats] for arm in options.arms}
@@ -131,10 +132,12 @@ def main(options: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parser = command_line(__doc__, patients=60)
+    parser = command_line(__doc__, patients=80)
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS), help="B is always run")
     parser.add_argument("--repeats", type=int, default=1)
-    parser.add_argument("--folds", type=int, help="by default the official folds, or else five")
+    parser.add_argument(
+        "--folds", type=int, help="by default the official folds, or five; three on the phantom"
+    )
     parser.add_argument("--backbone", help="of teacher and students")
     parser.add_argument("--backbones", nargs="+", help="further rows of Table 1")
     parser.add_argument("--precision", choices=("auto", "32", "bf16"))
