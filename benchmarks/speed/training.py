@@ -30,7 +30,7 @@ from benchmarks.speed.measure import Measured, print_table, run_function
 Row = dict[str, object]
 Racer = tuple[float, Measured]
 """A run, and the time at which its process was started."""
-RACE_EPOCHS = 3
+RACE_EPOCHS, ONE_IN = 3, 12
 TABLES = {
     "race": "From a cold start to the usual script's final validation AUC",
     "resnet": "An epoch of ResNet-18 at 224 px",
@@ -48,6 +48,7 @@ class Benchmark:
     work: Path
     quick: bool
     epochs: int
+    one_in: int
 
     def run(self, function: str, *arguments: Any) -> Measured:
         """A quick run has one process for all, since imports would take most of its time."""
@@ -58,7 +59,7 @@ class Benchmark:
 
     @cached_property
     def part(self) -> Path:
-        return part_of(self.busbra, 40 if self.quick else 12, self.work / "part")
+        return part_of(self.busbra, 40 if self.quick else self.one_in, self.work / "part")
 
     @cached_property
     def command(self) -> Measured:
@@ -167,9 +168,9 @@ def _figures(measured: Measured) -> Row:
     }
 
 
-def print_tables(busbra: Path, quick: bool, epochs: int, tables: Iterable[str]) -> None:
+def print_tables(busbra: Path, quick: bool, epochs: int, tables: Iterable[str], one_in: int = ONE_IN) -> None:
     with tempfile.TemporaryDirectory() as work:
-        benchmark = Benchmark(busbra, Path(work), quick, epochs)
+        benchmark = Benchmark(busbra, Path(work), quick, epochs, one_in)
         for table in tables:
             print_table(TABLES[table], getattr(benchmark, table)())
 
@@ -180,14 +181,16 @@ def quick_tables(busbra: Path, tables: list[str]) -> str:
     return "\n".join(line for line in printed.getvalue().splitlines() if line[:1] in "#|")
 
 
-def main(busbra: Path, quick: bool, epochs: int = RACE_EPOCHS, only: list[str] | None = None) -> None:
+def main(
+    busbra: Path, quick: bool, epochs: int = RACE_EPOCHS, only: list[str] | None = None, one_in: int = ONE_IN
+) -> None:
     busbra, tables = busbra.resolve(), only or list(TABLES)
     if "resnet" in tables and find_spec("monai") is None:
         raise SystemExit('MONAI is missing. Install it with: pip install -e ".[benchmark]"')
     if quick:
         print(run_function("benchmarks.speed.training:quick_tables", busbra, tables).result)
     else:
-        print_tables(busbra, False, epochs, tables)
+        print_tables(busbra, False, epochs, tables, one_in)
 
 
 if __name__ == "__main__":
@@ -195,6 +198,7 @@ if __name__ == "__main__":
     parser.add_argument("busbra", type=Path, help="The folder of BUS-BRA.")
     parser.add_argument("--quick", action="store_true", help="A few images, to see that everything runs.")
     parser.add_argument("--epochs", type=int, default=RACE_EPOCHS, help="Of the race; 2 or more.")
+    parser.add_argument("--one-in", type=int, default=ONE_IN, help="The short runs take one patient in N.")
     parser.add_argument("--only", choices=TABLES, action="append", help="Print this table; may be repeated.")
     arguments = parser.parse_args()
     if arguments.epochs < 2:
