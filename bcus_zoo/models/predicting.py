@@ -40,6 +40,11 @@ class _Opened(NamedTuple):
     failed: bool = False
 
 
+def check_precision(precision: str) -> None:
+    if precision not in PRECISIONS:
+        raise InputError(f'There is no precision "{precision}". Choose auto, 32 or bf16.')
+
+
 def predict_in_parts(
     model: "ZooModel",
     cohort: Cohort,
@@ -52,8 +57,7 @@ def predict_in_parts(
     """The rows in bounded memory. `raised` holds the picture flags that apply."""
     if batch_size < 1:
         raise InputError(f"The batch size is {batch_size}. Make it 1 or more.")
-    if precision not in PRECISIONS:
-        raise InputError(f'There is no precision "{precision}". Choose auto, 32 or bf16.')
+    check_precision(precision)
     runner = model.streamlined(precision, len(cohort) >= MANY)
     for cases, items in _opened_parts(model, cohort, raised, hashed=len(seen) > 0, strict=strict):
         yield Part(cases, _finished(_rows(runner, cases, items, batch_size, strict), items, seen))

@@ -9,6 +9,7 @@ import torch
 
 from bcus_zoo.errors import InputError
 from bcus_zoo.models.inference import cpu_has_bf16
+from bcus_zoo.models.predicting import check_precision
 
 MOST_WORKERS = 8
 
@@ -50,8 +51,7 @@ def pick_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
     device = present[0] if device == "auto" else device
     if device not in present:
         raise InputError(f'There is no device "{device}" here. Choose auto or {" or ".join(present)}.')
-    if str(precision) not in ("auto", "32", "bf16"):
-        raise InputError(f'There is no precision "{precision}". Choose auto, 32 or bf16.')
+    check_precision(str(precision))
     return Hardware(device, _has_bf16(device) if precision == "auto" else precision == "bf16")
 
 
